@@ -6,7 +6,7 @@ const SLOW = 'test/**/*.slow.test.ts';
 const SIMULATION = 'test/simulation/*.test.ts';
 /** These need no server and no build. */
 const UNIT = [
-  'test/{merge,model,rules,sql}/*.test.ts',
+  'test/{consumer,merge,model,rules,sql}/*.test.ts',
   'test/binlog/{framing,gtid-set}.test.ts',
   'test/config/{json-schema,load,values}.test.ts',
   'test/deliver/{cursor,failures,poller,stragglers,stride,unopened}.test.ts',
@@ -15,6 +15,7 @@ const UNIT = [
   'test/route/{recipes,removals,route,router}.test.ts',
   'test/schema/{lineage,recollated,statement}.test.ts',
   'test/store/{limits,packing}.test.ts',
+  'test/transform/digits.test.ts',
   'test/values/json.test.ts',
 ];
 const globalSetup = 'test/support/setup.ts';

@@ -5,7 +5,7 @@ import { ROWS } from './aws/rows.ts';
 import { backfill } from './backfill.ts';
 import { bundles } from './bundles.ts';
 import { latency } from './latency.ts';
-import { growth, memory, merge, run } from './pipeline.ts';
+import { growth, memory, merge, run, transform } from './pipeline.ts';
 import { peers, tables } from './reading.ts';
 import { type Options, printTable, type Section, type Verdict } from './report.ts';
 import { route } from './route.ts';
@@ -14,6 +14,7 @@ const SECTIONS: Record<string, Section> = {
   tail: peers,
   tables,
   run,
+  transform,
   merge,
   route,
   latency,

@@ -20,6 +20,8 @@ export interface Program {
   command: string[];
   /** Becomes rowfan.yaml in the working folder. */
   config?: object;
+  /** Further files for that folder, by name. */
+  files?: Record<string, string>;
   exitCode?: number;
   /** Its standard output goes to the file `out`, of which this many lines must match the regular expression. */
   expect: { lines: number; matching: string };
@@ -28,9 +30,11 @@ export interface Program {
 const env = { ...process.env, NODE_OPTIONS: `--import=${new URL('peak-memory.mjs', import.meta.url).href}` };
 
 /** Runs in `folder`, or else in one that is removed afterwards. */
-export async function measure({ command, config, exitCode = 0, expect }: Program, folder?: string): Promise<Usage> {
+export async function measure(program: Program, folder?: string): Promise<Usage> {
+  const { command, config, files = {}, exitCode = 0, expect } = program;
   const cwd = folder ?? scratchFolder();
   if (config) writeFileSync(join(cwd, 'rowfan.yaml'), JSON.stringify(config));
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(cwd, name), content);
   const out = openSync(join(cwd, 'out'), 'a');
   const started = performance.now();
   // The shell's `times` gives the CPU of any program, where Node knows only its own.

@@ -46,6 +46,30 @@ export const run: Section = async ({ scale, rounds }) => {
   return verdicts;
 };
 
+/** The CPU includes the transform's process, and the memory does not. */
+export const transform: Section = async ({ scale, rounds }) => {
+  const verdicts = [];
+  for (const recipe of [bulk(scale), oltp(scale)]) {
+    const load = await workload(recipe);
+    const server = await serve(load);
+    const plain = runToFile([server], load.changes);
+    const subscriptions = { all: { transform: 'same.ts', deliver: { file: { path: 'out' } } } };
+    const usages = await interleave(rounds, {
+      'no transform': plain,
+      'one that does nothing': {
+        ...plain,
+        config: { ...plain.config, subscriptions },
+        files: { 'same.ts': 'export default (event: unknown) => event;' },
+      },
+    });
+    await server.stop();
+    printUsages(load, usages);
+    const kept = usages['no transform'].wall / usages['one that does nothing'].wall;
+    verdicts.push(atLeast(`Throughput that a transform keeps, ${load.name}`, kept, 0.5));
+  }
+  return verdicts;
+};
+
 /** The shards have the same commit times, so the merge changes source at every transaction. */
 export const merge: Section = async ({ scale, rounds }) => {
   const [whole, part] = [await workload(oltp(scale)), await workload(oltp(scale / SHARDS))];

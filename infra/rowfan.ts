@@ -19,13 +19,13 @@ import { Construct } from 'constructs';
 import { UsageError } from '../lib/base/errors.ts';
 import { loadConfig } from '../lib/config/load.ts';
 import type { Config, SubscriptionConfig } from '../lib/config/types.ts';
+import { requireDeployable } from '../lib/operate/deployable.ts';
 import { OUTPUTS, writeDeployedConfig } from '../lib/operate/stack.ts';
 import { shownName, underFormerNames } from '../lib/operate/stored-names.ts';
 import { queueNameOf } from '../lib/store/aws/deployment.ts';
 import { needsOf } from '../lib/targets/registry.ts';
 import { newAlarmTopic } from './alarms.ts';
 import { addDashboard } from './dashboard.ts';
-import { requireDeployable } from './deployable.ts';
 import { serveLinks } from './links.ts';
 import { importSecurityGroups, importVpc } from './network.ts';
 import { checkQuotas, warnOfQuotas } from './quotas.ts';
@@ -34,6 +34,7 @@ import { departsFrom, deploymentJson, type Shared } from './shared.ts';
 import { blobBucket, metaTable } from './storage.ts';
 import { Stream } from './stream.ts';
 import { Subscription } from './subscription.ts';
+import { compileTransforms } from './transforms.ts';
 
 /** A stack has 200 outputs, and its owner may want some. Every queue is also an output of its own nested stack. */
 const MOST_QUEUE_OUTPUTS = 100;
@@ -96,7 +97,7 @@ export class Rowfan extends Construct implements IConnectable {
     const name = nameOf(stack, props.name);
     requireDeployable(props.config, written, name, props.vpc !== undefined);
     // A queue cannot be renamed, so all that is built keeps its first name.
-    const config = underFormerNames(written);
+    const { config, programs, transformFiles } = compileTransforms(underFormerNames(written));
     const { aws } = config;
 
     const key = aws?.kmsKeyArn ? Key.fromKeyArn(this, 'Key', aws.kmsKeyArn) : undefined;
@@ -137,7 +138,8 @@ export class Rowfan extends Construct implements IConnectable {
     const targetNetwork = config.subscriptions.some(isInVpc) ? networkFor('Webhooks') : undefined;
     const stacks = config.subscriptions.map((subscription) => {
       const network = isInVpc(subscription) ? targetNetwork : undefined;
-      const nested = new Subscription(this, { shared, subscription, network, links });
+      const transform = programs.get(subscription.name);
+      const nested = new Subscription(this, { shared, subscription, transform, network, links });
       if (nested.queue) this.#queues.set(shownName(subscription), nested.queue);
       return [subscription, nested] as const;
     });
@@ -157,7 +159,7 @@ export class Rowfan extends Construct implements IConnectable {
     }
 
     addDashboard(this, name);
-    this.#describe(shared, config);
+    this.#describe(shared, { ...config, transformFiles });
     warnOfQuotas(this, config);
     checkQuotas(this);
   }

@@ -5,6 +5,8 @@ import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import type { Config } from '../lib/config/types.ts';
 import { writeDeployedConfig } from '../lib/operate/stack.ts';
+import type { Program } from '../lib/transform/compile.ts';
+import { PROGRAM_FILES } from '../lib/transform/protocol.ts';
 import { allow, useBlobs } from './access.ts';
 import { bundledFunction, type FunctionProps } from './function.ts';
 import type { Shared } from './shared.ts';
@@ -19,6 +21,7 @@ interface StageFunctionProps extends Omit<FunctionProps, 'name' | 'files' | 'mem
   shared: Shared;
   stage: 'route' | 'deliver';
   code: string;
+  transform?: Program | undefined;
   config: Config;
   queue: IQueue;
 }
@@ -28,12 +31,17 @@ export class StageFunction extends Construct {
   readonly role: Role;
   readonly function: Lambda;
 
-  constructor(scope: Construct, id: string, { shared, stage, code, config, queue, ...props }: StageFunctionProps) {
+  constructor(scope: Construct, id: string, settings: StageFunctionProps) {
     super(scope, id);
+    const { shared, stage, code, transform, config, queue, ...props } = settings;
     const { role, lambda } = bundledFunction(this, shared, {
       ...props,
       name: stage,
-      files: { 'index.mjs': code, 'config.json': writeDeployedConfig(config) },
+      files: {
+        'index.mjs': code,
+        'config.json': writeDeployedConfig(config),
+        ...(transform && { [PROGRAM_FILES.code]: transform.code, [PROGRAM_FILES.map]: transform.map }),
+      },
       memorySize: shared.memory[stage],
       // A paused group sends itself a signal each week, which Lambda would take for a loop at the sixteenth.
       recursiveLoop: stage === 'deliver' ? RecursiveLoop.ALLOW : undefined,

@@ -4,11 +4,13 @@ import { ArnPrincipal, PolicyDocument, PolicyStatement } from 'aws-cdk-lib/aws-i
 import { CfnAccessPoint } from 'aws-cdk-lib/aws-s3';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
+import { deliverSecrets } from '../lib/config/secrets.ts';
 import type { SubscriptionConfig } from '../lib/config/types.ts';
 import { shownName } from '../lib/operate/stored-names.ts';
-import { limitsOf, needsOf, secretsOf } from '../lib/targets/registry.ts';
+import { limitsOf, needsOf } from '../lib/targets/registry.ts';
 import type { OwnQueue } from '../lib/targets/spec.ts';
-import type { Limits } from '../lib/targets/target.ts';
+import type { Program } from '../lib/transform/compile.ts';
+import { transformTime } from '../lib/transform/transform.ts';
 import { allow, listBlobs, readSecrets, useBlobs, useItems } from './access.ts';
 import { subscriptionAlarms } from './alarms.ts';
 import { bundleOf } from './bundles.ts';
@@ -25,7 +27,10 @@ const CONSUME_ACTIONS = [
 ];
 
 /** Room for a whole attempt at the target after a slow one. */
-const timeoutFor = ({ timeout }: Limits) => Duration.seconds(Math.max(60, 2 * Math.ceil(timeout / 1000) + 20));
+function timeoutFor(subscription: SubscriptionConfig): Duration {
+  const attempt = limitsOf(subscription.deliver).timeout + transformTime(subscription);
+  return Duration.seconds(Math.max(60, 2 * Math.ceil(attempt / 1000) + 20));
+}
 
 function descriptionOf(subscription: SubscriptionConfig): string {
   const { description, owner } = subscription;
@@ -37,6 +42,7 @@ function descriptionOf(subscription: SubscriptionConfig): string {
 interface SubscriptionProps {
   shared: Shared;
   subscription: SubscriptionConfig;
+  transform: Program | undefined;
   network: Network | undefined;
   /** The address of the deployment's links, if it serves any. */
   links: string | undefined;
@@ -47,11 +53,11 @@ export class Subscription extends NestedStack {
   /** Of a target that has one of its own. */
   readonly queue: IQueue | undefined;
 
-  constructor(scope: Construct, { shared, subscription, network, links }: SubscriptionProps) {
+  constructor(scope: Construct, { shared, subscription, transform, network, links }: SubscriptionProps) {
     const { name, deliver } = subscription;
     super(scope, `Subscription-${name}`, { description: descriptionOf(subscription) });
     const { grants = [], ownQueue, blobReaders } = needsOf(deliver);
-    const timeout = timeoutFor(limitsOf(deliver));
+    const timeout = timeoutFor(subscription);
     const outbox = fifoQueue(this, 'Outbox', shared, { name: `outbox/${name}`, visibility: visibilityFor(timeout) });
     this.queue = ownQueue && this.#teamQueue(shared, name, ownQueue);
     // A rollback deletes the queues that its deploy created. Were this one created by a change of target, that would
@@ -65,6 +71,7 @@ export class Subscription extends NestedStack {
       shared,
       stage: 'deliver',
       code: bundleOf('deliver', deliver.kind),
+      transform,
       description: `rowfan: delivers the subscription ${name}`,
       config: { streams: [], subscriptions: [subscription] },
       queue: outbox,
@@ -82,7 +89,7 @@ export class Subscription extends NestedStack {
         allow(['sqs:SendMessage'], [outbox.queueArn]),
         ...(this.queue ? [allow(['sqs:SendMessage'], [this.queue.queueArn])] : []),
         ...grants.map(({ actions, arn }) => allow(actions, [arn])),
-        ...readSecrets(secretsOf(deliver).map(([, secret]) => secret)),
+        ...readSecrets(deliverSecrets(subscription).map(([, secret]) => secret)),
       ],
     });
     new CfnOutput(this, 'DeliverRole', { value: role.roleArn });

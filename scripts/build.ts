@@ -10,7 +10,7 @@ rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, [join(typescript, 'bin/tsc'), '--noCheck'], { stdio: 'inherit' });
 chmodSync('dist/lib/cli/main.js', 0o755);
 
-// The entry points ship as bundles, so that the construct's users need no esbuild.
+// The entry points ship as bundles, so that each user deploys the very code that was rehearsed.
 rmSync('dist/functions', { recursive: true });
 mkdirSync('dist/bundles');
 const isRelease = process.env.CI || ['pack', 'publish'].includes(process.env.npm_command ?? '');

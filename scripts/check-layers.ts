@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, sep } from 'node:path';
 
 const LAYERS = [
-  ['lib/base', 'lib/sql'],
+  ['lib/base', 'lib/sql', 'lib/consumer'],
   ['lib/model'],
   ['lib/values'],
   ['lib/match'],
@@ -12,14 +12,14 @@ const LAYERS = [
   ['lib/formats'],
   ['lib/targets'],
   ['lib/config'],
-  ['lib/import'],
+  ['lib/import', 'lib/transform'],
   ['lib/source', 'lib/rules'],
   ['lib/merge'],
   ['lib/jobs'],
   ['lib/reader', 'lib/route', 'lib/deliver'],
   ['lib/monitor'],
   ['lib/operate'],
-  ['lib/local'],
+  ['lib/local', 'lib/review'],
   ['lib/cli', 'functions', 'infra'],
 ];
 

@@ -59,6 +59,7 @@ const local = (...words: string[]) => command(['config', 'state'], ...words);
 export const rowfan = {
   init: () => command(['config'], 'init'),
   check: () => command(['config'], 'check'),
+  pullSchema: () => command(['config'], 'schema', 'pull'),
   run: () => local('run'),
   runPrint: () => local('run', '--print'),
   runOncePrint: () => local('run', '--once', '--print'),

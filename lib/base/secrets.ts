@@ -13,6 +13,12 @@ export interface Secrets {
   databaseToken(account: { host: string; port: number; user: string }): Promise<string>;
 }
 
+/** For trying a config where its secrets are not at hand. */
+export const withStandIns = (secrets: Secrets, onMissing?: (error: unknown) => void): Secrets => ({
+  ...secrets,
+  read: (secret) => secrets.read(secret).catch((error: unknown) => (onMissing?.(error), 'stand-in')),
+});
+
 export function environmentSecrets(environment: NodeJS.ProcessEnv): Secrets {
   return {
     async read({ env, secretsManager }) {

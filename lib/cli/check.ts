@@ -1,30 +1,18 @@
-import { messageOf } from '../base/errors.ts';
 import type { Secrets } from '../base/secrets.ts';
 import { plural, printable } from '../base/text.ts';
 import { loadConfig } from '../config/load.ts';
-import type { Config, StreamConfig, SubscriptionConfig } from '../config/types.ts';
-import { tableMatcher } from '../match/tables.ts';
-import { checkCollations, checkColumns, checkViews } from '../route/check.ts';
-import { checkHiding } from '../rules/check.ts';
-import { rulesOf } from '../rules/treatments.ts';
+import type { Config, StreamConfig } from '../config/types.ts';
+import { type Catalog, checkDeployment, checkSubscription, checkTablesFile, type Finding } from '../review/check.ts';
 import { captureFor } from '../source/capture.ts';
 import { type Inspection, inspectFolder, inspectServer } from '../source/inspect.ts';
-import { secretsOf } from '../targets/registry.ts';
 import { type ConfigOptions, configCommand, stateFolder } from './options.ts';
 import { localRuntime } from './terminal.ts';
 
-interface Result extends Inspection {
-  subject: string;
-}
-
-interface Catalog extends Pick<Inspection, 'tables' | 'views'> {
-  stream: string;
-  source: string;
-}
+type Result = Finding & Inspection;
 
 export const command = configCommand('check')
-  .description('check the config, each server, and the tables and columns that subscriptions name')
-  .option('--offline', 'check the config alone')
+  .description('check the config, each server, the tables and columns that subscriptions name, and the transforms')
+  .option('--offline', 'ask no server, and take the tables from rowfan.tables.json if there is one')
   .option('--json', 'print the findings as JSON')
   .addHelpText(
     'after',
@@ -36,7 +24,17 @@ async function check(options: ConfigOptions & { offline?: boolean; json?: boolea
   const config = loadConfig(options.config, process.env, stateFolder(options));
   const summary = `${plural(config.streams.length, 'stream')}, ${plural(config.subscriptions.length, 'subscription')}`;
   const results: Result[] = [{ subject: options.config, summary, problems: [], warnings: [] }];
-  if (!options.offline) results.push(...(await checkOnline(config, localRuntime().secrets)));
+  const runtime = localRuntime();
+  const online = options.offline ? undefined : await checkOnline(config, runtime.secrets);
+  const pulled = checkTablesFile(options.config, config, online?.catalogs);
+  results.push(...(online?.results ?? []), ...pulled.results);
+  const catalogs = online?.catalogs ?? pulled.known;
+  // One at a time, since each may start a transform.
+  for (const subscription of config.subscriptions) {
+    if (catalogs || subscription.transform)
+      results.push(await checkSubscription(subscription, config, catalogs, { ...runtime, offline: !online }));
+  }
+  results.push(...checkDeployment(config));
 
   const findings = results.map(({ subject, summary, problems, warnings }) => ({
     subject,
@@ -57,17 +55,9 @@ function format({ subject, summary, problems, warnings }: Result): string {
   return [`${mark}  ${subject}: ${summary}`, ...lines].join('\n      ');
 }
 
-async function checkOnline(config: Config, secrets: Secrets): Promise<Result[]> {
+async function checkOnline(config: Config, secrets: Secrets) {
   const streams = await Promise.all(config.streams.map((stream) => checkStream(config, stream, secrets)));
-  const subscriptions = config.subscriptions.map((subscription) => {
-    const own = streams.filter(({ name }) => subscription.streams.includes(name));
-    return checkSubscription(
-      subscription,
-      own.flatMap(({ catalogs }) => catalogs),
-      secrets,
-    );
-  });
-  return [...streams.flatMap(({ results }) => results), ...(await Promise.all(subscriptions))];
+  return { results: streams.flatMap(({ results }) => results), catalogs: streams.flatMap(({ catalogs }) => catalogs) };
 }
 
 async function checkStream(config: Config, stream: StreamConfig, secrets: Secrets) {
@@ -90,51 +80,13 @@ async function checkStream(config: Config, stream: StreamConfig, secrets: Secret
     if (twin && twin !== main)
       main.warnings.push(`It has the server UUID of ${twin.subject}. If they are one server, remove one.`);
   }
-  const isRead = tableMatcher({ exclude: stream.exclude });
   const catalogs = mains.map(
     ({ tables, views }, i): Catalog => ({
       stream: stream.name,
       source: stream.sources[i]!.name,
-      tables: tables?.filter(isRead),
+      tables,
       views,
     }),
   );
-  return { name: stream.name, results: sources.flat(), catalogs };
-}
-
-async function checkSubscription(
-  subscription: SubscriptionConfig,
-  catalogs: Catalog[],
-  secrets: Secrets,
-): Promise<Result> {
-  const { name, deliver, columns } = subscription;
-  const known = catalogs.map(({ stream, source, tables = [] }) => ({
-    source,
-    rules: rulesOf(subscription, stream),
-    tables,
-  }));
-  const tables = catalogs.every((each) => each.tables) ? known.flatMap((each) => each.tables) : undefined;
-  const matched = tables?.filter(tableMatcher(subscription));
-  const problems = tables
-    ? [
-        ...checkColumns(subscription, tables),
-        ...checkHiding(known),
-        ...checkViews(
-          subscription,
-          tables,
-          catalogs.flatMap(({ views = [] }) => views),
-        ),
-      ]
-    : [];
-  const warnings =
-    matched?.length === 0
-      ? ['No table matches it now. Check its patterns, and that the account may SELECT from the tables.']
-      : checkCollations(subscription, matched);
-
-  for (const secret of [columns?.hashKey, ...secretsOf(deliver).map(([, each]) => each)]) {
-    // One that is only in Secrets Manager is for the deployment to read.
-    if (secret?.env) await secrets.read(secret).catch((error: unknown) => warnings.push(messageOf(error)));
-  }
-  const summary = `${matched ? plural(matched.length, 'table') : 'tables not checked'}, to ${deliver.kind}`;
-  return { subject: `subscription ${name}`, summary, problems, warnings };
+  return { results: sources.flat(), catalogs };
 }

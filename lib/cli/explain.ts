@@ -1,20 +1,24 @@
 import { readFileSync, statSync } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { styleText } from 'node:util';
-import { messageOf, UsageError } from '../base/errors.ts';
+import { rowfan, say } from '../base/advice.ts';
+import { errorAt, messageOf, UsageError } from '../base/errors.ts';
+import { withStandIns } from '../base/secrets.ts';
 import { printable } from '../base/text.ts';
 import { loadConfig } from '../config/load.ts';
 import { chooseFrom } from '../config/problems.ts';
 import { decodeFile } from '../config/text-file.ts';
 import type { Config, SourceConfig, StreamConfig } from '../config/types.ts';
-import { quoteName, splitName, unquoteName } from '../match/glob.ts';
-import { globMatcher } from '../match/tables.ts';
+import { splitName, unquoteName } from '../match/glob.ts';
 import { hasRow } from '../model/change.ts';
 import { nameOnly, qualifiedName, type TableDefinition, type TableName } from '../model/table.ts';
-import { type Explanation, explainChange, explainTable } from '../route/explain.ts';
+import { findTable } from '../review/known-tables.ts';
+import { type KnownSource, readTablesFile, TABLES_FILE, tablesFileOf } from '../review/tables-file.ts';
+import { type Outcome, startTrial } from '../review/trial.ts';
+import { explainChange, explainTable } from '../route/explain.ts';
 import { needsHashKey, readHashKey } from '../route/hash-keys.ts';
-import { changeOf, guessTable, parseSamples, type Sample } from '../route/sample.ts';
-import { readSourceTables } from '../source/tables.ts';
+import { changeOf, guessTable, parseSamples, type Sample, speltFor } from '../route/sample.ts';
+import { readSourceCatalog } from '../source/tables.ts';
 import { previewPayloads } from '../targets/preview.ts';
 import { type ConfigOptions, statelessCommand } from './options.ts';
 import { localRuntime } from './terminal.ts';
@@ -28,14 +32,14 @@ interface Options extends ConfigOptions {
 interface Report {
   subject: string;
   stream: string;
-  explanations: Explanation[];
+  explanations: Outcome[];
 }
 
 export const command = statelessCommand('explain')
   .description('show which subscriptions get a table or a change, why, and what they get')
   .argument('[subject]', 'database.table, an event as JSON, or a file of events (default: events on stdin)')
   .option('--stream <name>', "the stream that it comes from (default: the event's source's, or each in turn)")
-  .option('--offline', "ask no source for the table's definition, and guess the types from the values")
+  .option('--offline', "ask no source for the table's definition; without rowfan.tables.json, guess the types")
   .option('--json', 'print one JSON object for each table or event')
   .addHelpText(
     'after',
@@ -64,22 +68,33 @@ async function readSubject(subject: string | undefined): Promise<TableName | Sam
   throw new UsageError(`${subject} is neither a file nor one table. ${needed}`);
 }
 
-/** Asks each source once at most, and goes on without one that does not answer. */
-function tableFinder({ offline }: Options) {
+/**
+ * The tables' file comes first. Each source is asked once at most for what that lacks, and it goes on without one that
+ * does not answer.
+ */
+function tableFinder(known: KnownSource[] | undefined, { offline }: Options) {
   const asked = new Map<SourceConfig, TableDefinition[]>();
-  return async (sources: SourceConfig[], { database, name }: TableName): Promise<TableDefinition | undefined> => {
+  return async (stream: StreamConfig, name: TableName, first?: string): Promise<TableDefinition | undefined> => {
+    const sources = stream.sources.toSorted((a, b) => Number(b.name === first) - Number(a.name === first));
+    const pulled = sources.flatMap((source) =>
+      (known ?? []).filter((each) => each.stream === stream.name && each.source === source.name),
+    );
+    let table = findTable(
+      pulled.flatMap(({ tables }) => tables),
+      name,
+    );
     for (const source of offline ? [] : sources) {
+      if (table) break;
       if (!asked.has(source)) {
-        const tables = await readSourceTables(source, localRuntime()).catch((error: unknown) => {
+        const { tables } = await readSourceCatalog(source, localRuntime()).catch((error: unknown) => {
           warn(`${source.name} was not asked for its tables. ${messageOf(error)}`);
-          return [];
+          return { tables: [] };
         });
         asked.set(source, tables);
       }
-      const table = asked.get(source)!.find(globMatcher([`${quoteName(database)}.${quoteName(name)}`]));
-      if (table) return table;
+      table = findTable(asked.get(source)!, name);
     }
-    return undefined;
+    return table;
   };
 }
 
@@ -103,38 +118,71 @@ function streamsFor({ streams }: Config, { stream }: Options, source?: string): 
   return streams.filter(({ name }) => name === stream);
 }
 
-async function* reports(config: Config, subject: TableName | Sample[], options: Options): AsyncGenerator<Report> {
-  const findTable = tableFinder(options);
-  if (!Array.isArray(subject)) {
-    for (const stream of streamsFor(config, options)) {
-      const table = await findTable(stream.sources, subject);
-      const title = qualifiedName(subject) + (table || options.offline ? '' : ' (no source shows such a table)');
-      yield {
-        subject: title,
-        stream: stream.name,
-        explanations: explainTable(config, stream, table ?? nameOnly(subject)),
-      };
-    }
-    return;
-  }
-  const hashKeys = await hashKeysFor(config);
-  for (const sample of subject) {
-    for (const stream of streamsFor(config, options, sample.source)) {
-      const { op, table: name } = sample;
-      const own = stream.sources.filter((source) => source.name === sample.source);
-      const real = name && hasRow(op) ? await findTable([...own, ...stream.sources], name) : name && nameOnly(name);
-      const table = real ?? (name && guessTable(sample, name));
-      const change = changeOf(sample, table, sample.source ?? stream.sources[0]!.name);
-      const title = name ? `${op} on ${qualifiedName(name)}${real ? '' : ' (types guessed from the values)'}` : op;
-      yield { subject: title, stream: stream.name, explanations: explainChange(config, stream, change, hashKeys) };
-    }
+async function* tableReports(config: Config, name: TableName, options: Options): AsyncGenerator<Report> {
+  const known = readTablesFile(tablesFileOf(options.config), config);
+  const find = tableFinder(known, options);
+  for (const stream of streamsFor(config, options)) {
+    const table = await find(stream, name);
+    const subject =
+      qualifiedName(name) + (table || (options.offline && !known) ? '' : ' (no source shows such a table)');
+    yield { subject, stream: stream.name, explanations: explainTable(config, stream, table ?? nameOnly(name)) };
   }
 }
 
-const payloadsOf = ({ subscription, sent }: Explanation) =>
+/** A verdict of `where` can turn on a column's type or collation. */
+const withDoubt = (outcome: Outcome, config: string): Outcome =>
+  outcome.rule === 'where' || outcome.rule === 'mirror'
+    ? {
+        ...outcome,
+        notes: [
+          ...outcome.notes,
+          `With the real types this may differ. Run ${rowfan.pullSchema().toString({ config })}.`,
+        ],
+      }
+    : outcome;
+
+async function* sampleReports(config: Config, samples: Sample[], options: Options): AsyncGenerator<Report> {
+  const known = readTablesFile(tablesFileOf(options.config), config);
+  const find = tableFinder(known, options);
+  const hashKeys = await hashKeysFor(config);
+  const { secrets, log } = localRuntime();
+  const onMissing = (error: unknown) => warn(`A transform gets a stand-in for a secret. ${messageOf(error)}`);
+  const trial = startTrial({ log, secrets: withStandIns(secrets, onMissing) });
+  try {
+    for (const sample of samples) {
+      const { op, table: name, source } = sample;
+      const streams = streamsFor(config, options, source);
+      const found: (TableDefinition | undefined)[] = [];
+      for (const stream of streams)
+        found.push(name && (hasRow(op) ? await find(stream, name, source) : nameOnly(name)));
+      if (name && known && !found.some(Boolean)) {
+        throw new UsageError(
+          say`${TABLES_FILE} has no table ${qualifiedName(name)}. Give its real name, or run ${rowfan.pullSchema()}.`,
+        );
+      }
+      for (const [index, stream] of streams.entries()) {
+        const real = found[index];
+        if (name && known && !real) continue;
+        const table = real ?? (name && guessTable(sample, name));
+        const change = changeOf(real ? speltFor(real, sample) : sample, table, source ?? stream.sources[0]!.name);
+        const isGuessed = name && !real;
+        const subject = name
+          ? `${op} on ${qualifiedName(name)}${isGuessed ? ' (types guessed from the values)' : ''}`
+          : op;
+        const outcomes = await Promise.all(explainChange(config, stream, change, hashKeys).map(trial.outcomeOf));
+        const explanations = isGuessed ? outcomes.map((each) => withDoubt(each, options.config)) : outcomes;
+        yield { subject, stream: stream.name, explanations };
+      }
+    }
+  } finally {
+    await trial.close();
+  }
+}
+
+const payloadsOf = ({ subscription, sent }: Outcome) =>
   sent.flatMap((changes) => previewPayloads(subscription, changes));
 
-const COLORS = { sent: 'green', skipped: 'gray', gap: 'yellow' } as const;
+const COLORS = { sent: 'green', skipped: 'gray', gap: 'yellow', failed: 'red' } as const;
 
 function forPeople({ subject, stream, explanations }: Report): string {
   const width = Math.max(...explanations.map(({ subscription }) => subscription.name.length));
@@ -161,9 +209,16 @@ function forPrograms({ subject, stream, explanations }: Report): string {
 
 async function explain(subject: string | undefined, options: Options): Promise<void> {
   const config = loadConfig(options.config);
+  const given = await readSubject(subject);
+  const reports = Array.isArray(given) ? sampleReports(config, given, options) : tableReports(config, given, options);
   let separator = '';
-  for await (const report of reports(config, await readSubject(subject), options)) {
-    process.stdout.write(options.json ? forPrograms(report) : separator + forPeople(report));
-    separator = '\n';
+  try {
+    for await (const report of reports) {
+      process.stdout.write(options.json ? forPrograms(report) : separator + forPeople(report));
+      separator = '\n';
+      if (report.explanations.some(({ verdict }) => verdict === 'failed')) process.exitCode = 1;
+    }
+  } catch (error) {
+    throw errorAt(error, options);
   }
 }

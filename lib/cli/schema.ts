@@ -1,12 +1,16 @@
 import { Command } from 'commander';
 import { plural } from '../base/text.ts';
+import { loadConfig } from '../config/load.ts';
 import { type Column, qualifiedName, type TableDefinition } from '../model/table.ts';
 import { reloadSchema, showSchemas } from '../operate/schema.ts';
+import { askSources } from '../review/known-tables.ts';
+import { TABLES_FILE, tablesFileOf, writeTablesFile } from '../review/tables-file.ts';
 import { carryOut, YES } from './confirm.ts';
 import { withInstallation } from './operating.ts';
-import { collect } from './options.ts';
+import { type ConfigOptions, collect, statelessCommand } from './options.ts';
 import { paint, paragraph, print, table } from './screen.ts';
 import { reportOrder, type SourceOptions, sourceCommand } from './source-commands.ts';
+import { localRuntime } from './terminal.ts';
 
 interface SchemaOptions extends SourceOptions {
   table?: string[];
@@ -16,7 +20,7 @@ const tableCommand = (name: string) =>
   sourceCommand(name).option('--table <glob>', 'only these tables, as database.table; can be repeated', collect);
 
 export const command = new Command('schema')
-  .description('show the schema history, or take tables from the catalog again')
+  .description('show the schema history, take tables from the catalog again, or save their definitions for reviews')
   .addCommand(
     tableCommand('show').description('list the tables at the saved cursor; with --table, their columns').action(show),
     { isDefault: true },
@@ -26,6 +30,13 @@ export const command = new Command('schema')
       .description("take today's catalog for the tables' definitions at the cursor")
       .option(...YES)
       .action(reload),
+  )
+  .addCommand(
+    statelessCommand('pull')
+      .description(
+        `write the tables' definitions to ${TABLES_FILE}, for check --offline, explain, types, test and diff`,
+      )
+      .action(pull),
   );
 
 function typeText({ type, length, scale, labels, unsigned }: Column): string {
@@ -60,6 +71,22 @@ async function show(name: string | undefined, options: SchemaOptions): Promise<v
         paragraph(`${qualifiedName(each.table)} is unknown: ${each.reason}.`, '  ', 'yellow'),
       ),
     ]),
+  );
+}
+
+async function pull(options: ConfigOptions): Promise<void> {
+  const known = await askSources(loadConfig(options.config), localRuntime());
+  const path = tablesFileOf(options.config);
+  writeTablesFile(path, known);
+  const lines = known.map(({ stream, source, tables }) => {
+    const doubt =
+      tables.length > 0
+        ? ''
+        : '. A server shows those that the account may SELECT from, and a folder those with full row metadata';
+    return `${stream}/${source}: ${plural(tables.length, 'table')}${doubt}`;
+  });
+  print({}, undefined, () =>
+    [...lines, `Wrote ${path}. Commit it, and pull again after a migration.`].map((line) => paint(line)),
   );
 }
 

@@ -1,4 +1,5 @@
 // From the fields of a config without problems to the types that the rest of rowfan reads.
+import { relative, sep } from 'node:path';
 import { limitsOf, withTexts } from '../targets/registry.ts';
 import { leastMemory } from './check-streams.ts';
 import type { AwsFields, SourceFields, StreamFields, SubscriptionFields } from './schema.ts';
@@ -47,12 +48,13 @@ export function hiddenFrom(subscription: string, streams: StreamConfig[]): Subsc
 
 export function buildSubscription(
   name: string,
-  { stream, ops, columns, rename, batch, retry, format, deliver, ...plain }: SubscriptionFields,
+  { stream, ops, columns, rename, batch, retry, transform, format, deliver, ...plain }: SubscriptionFields,
   streams: StreamConfig[],
   surroundings: Surroundings,
 ): SubscriptionConfig {
   const hasColumnRules = columns && (columns.include || columns.exclude.length > 0 || columns.mask?.size);
   const hasTransactions = ops.includes('begin') || ops.includes('commit');
+  const folder = surroundings.resolve('.');
   const read = [...new Set(stream ?? streams.map((each) => each.name))];
   return {
     name,
@@ -68,6 +70,12 @@ export function buildSubscription(
     rename: [...(rename ?? [])],
     batch: { maxEvents: batch.maxEvents ?? limitsOf(deliver).defaultEvents },
     retry: { for: retry.for, afterwards: retry.then ?? (hasTransactions ? 'block' : 'dead-letter') },
+    transform: transform && {
+      module: relative(folder, surroundings.resolve(transform.module)).replaceAll(sep, '/'),
+      folder,
+      timeout: transform.timeout,
+      env: [...(transform.env ?? [])],
+    },
     deliver: withTexts(deliver, ['file'], surroundings.resolve),
   };
 }

@@ -55,8 +55,8 @@ export function claimsOf(file: ConfigFile, absolute: (path: string) => string): 
     for (const kind of ['queue', 'file'] as const) for (const option of pathsHolding(path, kind)) add(kind, ...option);
     addSecret(...path, 'columns', 'hashKey');
     for (const option of pathsHolding(path, 'secret')) addSecret(...option);
-    for (const option of pathsHolding(path, 'headers'))
-      for (const header of keysAt(file, option)) addSecret(...option, header);
+    for (const map of [...pathsHolding(path, 'headers'), [...path, 'transform', 'env']])
+      for (const key of keysAt(file, map)) addSecret(...map, key);
   }
   // One for each subscription is enough, however often a variable is used.
   return [...new Map(claims.map((claim) => [`${String(claim.path[1])} ${claim.kind} ${claim.value}`, claim])).values()];

@@ -12,6 +12,7 @@ export interface ConfigFile {
   /** Each use of `${NAME}`. */
   variables: { name: string; path: Path }[];
   lineOf(path: Path): number;
+  isBare(path: Path): boolean;
   problemAt(path: Path, message: string): Problem;
   /** `message` is whole sentences. The file, the line and the path go before it. */
   report(path: Path, message: string): void;
@@ -26,6 +27,7 @@ const SECRET_KEYS = new Set<PropertyKey>([
   'secret',
   'hashKey',
   'headers',
+  'env',
   'url',
   'standby',
   ...withSecrets,
@@ -53,7 +55,12 @@ const pathText = (path: Path) =>
     .slice(1);
 
 /** Undefined if the file is too broken to check further. Top-level keys that start with x- only hold anchors. */
-export function readConfigFile(name: string, env: NodeJS.ProcessEnv, problems: Problem[]): ConfigFile | undefined {
+export function readConfigFile(
+  name: string,
+  env: NodeJS.ProcessEnv,
+  problems: Problem[],
+  firstKey = '"streams:" or "subscriptions:"',
+): ConfigFile | undefined {
   const add = (line: number, message: string) => void problems.push({ file: name, line, message });
   let text: string;
   try {
@@ -64,9 +71,9 @@ export function readConfigFile(name: string, env: NodeJS.ProcessEnv, problems: P
   }
   const parsed = parseYaml(text, add);
   if (!parsed) return undefined;
-  const { lineOf } = parsed;
+  const { lineOf, isBare } = parsed;
   const written = parsed.value ?? {};
-  if (!isMapping(written)) return add(1, 'The file is not a YAML map. Start it with "streams:" or "subscriptions:".');
+  if (!isMapping(written)) return add(1, `The file is not a YAML map. Start it with ${firstKey}.`);
 
   /** Values that lack a variable are wrong already, and anything more said of them would be noise. */
   const unresolved = new Set<string>();
@@ -130,5 +137,5 @@ export function readConfigFile(name: string, env: NodeJS.ProcessEnv, problems: P
     return mapping;
   }
 
-  return { name, value: substitute(written, []) as Mapping, variables, lineOf, problemAt, report, reportValue };
+  return { name, value: substitute(written, []) as Mapping, variables, lineOf, isBare, problemAt, report, reportValue };
 }

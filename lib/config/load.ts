@@ -40,6 +40,8 @@ export interface LoadOptions {
   env?: NodeJS.ProcessEnv;
   /** The state folder, which teams' files must keep out of. */
   state?: string;
+  /** Where relative paths start, if not at the main file. */
+  base?: string;
   /** The subscriptions that ran last, as they were loaded. */
   lastGood?: SubscriptionConfig[];
   /** Those that have left the config and are not forgotten. */
@@ -60,13 +62,22 @@ type Resolve = Surroundings['resolve'];
 /** What runs locally is then exactly what a deployment reads from its file: no undefined, nothing shared. */
 const plain = <T>(value: T) => JSON.parse(JSON.stringify(value)) as T;
 
-function findMainFile(given: string): string {
+export function findMainFile(given: string): string {
   const file = normalize(given);
   const found = [file, file.replace(/\.yaml$/, '.yml')].find((candidate) => existsSync(candidate));
   if (found !== undefined) return found;
   throw new UsageError(
     say`There is no config at ${resolve(file)}. Write one with ${rowfan.init()}, or name it with --config.`,
   );
+}
+
+/** One that `rowfan test` runs. A team's file may have such a name too, as for its test environment. */
+export function isTestFile(path: string): boolean {
+  try {
+    return /\.test\.ya?ml$/i.test(path) && !/^(?:\{?\s*")?subscriptions"?\s*:/m.test(readTextFile(path));
+  } catch {
+    return false; // Whoever reads it next says why it cannot be read.
+  }
 }
 
 /** As `subscriptions/NAME.yaml`. */
@@ -76,6 +87,7 @@ function findTeamFiles(main: string): string[] {
   // Editors and macOS leave hidden files beside the real ones.
   return readdirSync(folder)
     .filter((name) => !name.startsWith('.') && /\.ya?ml(\.txt)?$/i.test(name))
+    .filter((name) => !isTestFile(join(folder, name)))
     .sort()
     .map((name) => `subscriptions/${name}`);
 }
@@ -164,9 +176,9 @@ function unknownGrantees(main: ConfigFile, streams: Map<string, StreamFields>, n
 }
 
 /** Throws if the main file is broken, with the problems of every file. */
-function load(file: string, { env = process.env, state, lastGood = [], left = [] }: LoadOptions) {
+function load(file: string, { env = process.env, state, base, lastGood = [], left = [] }: LoadOptions) {
   const name = findMainFile(file);
-  const absolute = (path: string) => resolve(dirname(name), path.replace(/^~(?=\/)/, homedir));
+  const absolute = (path: string) => resolve(base ?? dirname(name), path.replace(/^~(?=\/)/, homedir));
   const main = readPart(undefined, name, env, absolute);
   const teams = findTeamFiles(name).map((key) => readPart(key, join(dirname(name), key), env, absolute));
   const parts = [main, ...teams];

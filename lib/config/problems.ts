@@ -32,11 +32,11 @@ export function chooseFrom(word: string, choices: readonly string[]): string {
   return guess === undefined ? `Use one of: ${choices.join(', ')}.` : `Did you mean "${guess}"?`;
 }
 
-export function problemsError(problems: Problem[]): UsageError {
+export function problemsError(problems: Problem[], subject = 'The config'): UsageError {
   const sorted = problems.toSorted((a, b) => (a.file === b.file ? a.line - b.line : a.file < b.file ? -1 : 1));
   const lines = [...new Set(sorted.map(({ file, line, message }) => (line ? `${file}:${line}: ${message}` : message)))];
   if (lines.length === 1) return new UsageError(lines[0]);
   const shown = lines.slice(0, MOST_SHOWN);
   if (lines.length > MOST_SHOWN) shown.push(`and ${lines.length - MOST_SHOWN} more`);
-  return new UsageError(`The config has ${plural(lines.length, 'problem')}:\n${shown.join('\n').replace(/^/gm, '  ')}`);
+  return new UsageError(`${subject} has ${plural(lines.length, 'problem')}:\n${shown.join('\n').replace(/^/gm, '  ')}`);
 }

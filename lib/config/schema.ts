@@ -6,6 +6,7 @@ import {
   checkedBy,
   duration,
   EMPTY_LIST,
+  filePath,
   flag,
   glob,
   integer,
@@ -114,6 +115,22 @@ const streamSchema = section({
   flushInterval: duration('0s', '1m').optional().describe('The least time between two batches that are not full.'),
 });
 
+const transformSection = section({
+  module: filePath.describe('A TypeScript or JavaScript file whose default export is the transform.'),
+  timeout: duration('10ms', '1m').prefault('5s').describe('How long it may take for one event.'),
+  env: mapOf(
+    matching(/^[A-Za-z_]\w*$/, "A variable's name has letters, digits and _, and does not start with a digit."),
+    z.union([z.string(), secret], 'Give text, or a secret such as { env: NAME }.'),
+  )
+    .optional()
+    .describe('The only variables that it sees, each text or a secret.'),
+});
+
+const transformSchema = z.union(
+  [filePath.transform((module) => transformSection.parse({ module }, { jitless: true })), transformSection],
+  'Give the path of a module, or { module: …, timeout: …, env: … }.',
+);
+
 export const subscriptionSchema = section({
   renamedFrom: name
     .optional()
@@ -150,6 +167,7 @@ export const subscriptionSchema = section({
     .describe('A glob, and the database.table that its tables arrive as. The first match wins.'),
   jsonColumns: word('embed', 'text').default('embed').describe('Whether JSON columns are embedded or sent as strings.'),
   statements: flag.default(false).describe('Row events carry the statement behind them, where the server logs it.'),
+  transform: transformSchema.optional().describe("The team's code, which gets each row event before it is sent."),
   format: formatSchema,
   timeZone: checkedBy(checkTimeZone).default('UTC').describe('The zone of TIMESTAMP values in the canal format.'),
   concurrency: integer(1, 1024).default(1).describe("The number of ordered groups. 1 keeps the stream's whole order."),

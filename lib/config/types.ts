@@ -10,6 +10,8 @@ export interface Config {
   streams: StreamConfig[];
   subscriptions: SubscriptionConfig[];
   aws?: AwsConfig;
+  /** In a deployment's description: a hash of each file that its transforms were compiled from, for `diff`. */
+  transformFiles?: Record<string, string>;
 }
 
 /** Names of streams, sources and subscriptions are 1 to 48 ASCII letters, digits, `-` and `_`. */
@@ -107,7 +109,17 @@ export interface SubscriptionConfig extends FormatConfig {
   partitionBy: 'row' | 'table' | string[];
   batch: { maxEvents: number };
   retry: { for: number; afterwards: 'dead-letter' | 'block' };
+  transform?: TransformConfig;
   deliver: TargetConfig;
+}
+
+export interface TransformConfig {
+  /** From `folder`, which is the main file's. A deployment has the compiled module, and an empty `folder`. */
+  module: string;
+  folder: string;
+  /** For one event. */
+  timeout: number;
+  env: [name: string, value: string | SecretRef][];
 }
 
 export interface Claim {

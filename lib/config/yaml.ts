@@ -17,6 +17,8 @@ export interface Parsed {
   value: Value;
   /** The line of the key or item at `path`, or of the nearest one around it. */
   lineOf: (path: Path) => number;
+  /** Whether the text at `path` has no quotes, and so may be meant as a number or a flag. */
+  isBare: (path: Path) => boolean;
 }
 
 type Report = (line: number, message: string) => void;
@@ -165,7 +167,13 @@ export function parseYaml(original: string, report: Report): Parsed | undefined 
     const pair = pairAt(node, key);
     return nearest(item ?? pair?.value, rest) ?? item ?? pair?.key;
   }
-  return { value: document.toJS(), lineOf: (path) => lineOf(nearest(document.contents, path)) };
+  function isBare(path: Path): boolean {
+    const child = (node: unknown, key: PropertyKey) =>
+      yaml.isSeq(node) ? node.items[Number(key)] : pairAt(node, key)?.value;
+    const node = path.reduce(child, document.contents);
+    return yaml.isScalar(node) && node.type === 'PLAIN';
+  }
+  return { value: document.toJS(), lineOf: (path) => lineOf(nearest(document.contents, path)), isBare };
 }
 
 export function valueAt(root: Value, path: Path): Value | undefined {

@@ -30,11 +30,13 @@ export interface Blocker {
   events: number;
 }
 
-/** Trouble with the target. */
+/** Trouble with the target or the transform. */
 export interface Failure extends Trouble {
   /** The subscription's count of resumes when the run began. */
   resumes: number;
   timedOut: boolean;
+  /** The last attempt did not get as far as the target. */
+  inTransform?: true;
   /** Dead letters written since the target last accepted anything. */
   letters: number;
   /** How many changes the next attempt has. A retry has the same ones, and so the same id. */

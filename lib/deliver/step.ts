@@ -1,6 +1,7 @@
 // One step of a group: a payload is sent, split or given up, or changes are held behind dead letters.
 
 import { Refusal } from '../targets/target.ts';
+import { TransformFailure } from '../transform/faults.ts';
 import { dropBlocker, keepBlocker } from './blocker.ts';
 import type { Failure } from './cursor.ts';
 import { holdAsLetter, holdBehindLetters } from './held.ts';
@@ -84,7 +85,8 @@ export async function takeStep(turn: Turn, pending: Pending, start: number): Pro
   const isLive = !job && !pending.released;
   if (isLive) report.lag(time);
   if (!outcome.ok) return fail(turn, outcome.error, span, link);
-  if (outcome.events === 0) return finish(turn, span, before, outcome.id);
+  // Where nothing was sent, the target may still be failing.
+  if (outcome.events === 0 && !before?.inTransform) return finish(turn, span, before, outcome.id);
 
   const suspects = suspectsAfter(before, span);
   report.delivered(outcome.events, suspects ? undefined : before);
@@ -137,11 +139,13 @@ async function fail(turn: Turn, error: unknown, span: Span, link: string | undef
   const { subscription, store, cursor, clock, report, sender } = turn;
   const kind = error instanceof Refusal ? error.kind : undefined;
   const count = span.free.length;
+  const inTransform = error instanceof TransformFailure || undefined;
   const failure: Failure = {
     ...cursor.failure,
     ...addAttempt(cursor.failure, error, clock.now()),
     resumes: turn.pause.resumes,
     timedOut: kind === 'timeout',
+    inTransform,
     letters: cursor.failure?.letters ?? 0,
     changes: count,
     link,
@@ -160,7 +164,8 @@ async function fail(turn: Turn, error: unknown, span: Span, link: string | undef
   if (left <= 0) return giveUp(turn, failure, span);
 
   // Until a split has found the event, naming the first would have an operator skip a good one.
-  const isKnown = sender.canReject && kind !== 'gone' && (count === 1 || kind === 'busy' || isOutage(failure));
+  const isKnown =
+    inTransform ?? (sender.canReject && kind !== 'gone' && (count === 1 || kind === 'busy' || isOutage(failure)));
   const blocker = isKnown ? await keepBlocker(turn, pick(span.pending, span.free)) : undefined;
   cursor.failure = { ...failure, blocker, willSplit: !isKnown && mayBeOneEvent };
   if (kind === 'gone' && (await setPaused(store, subscription.name, true, failure.error))) report.paused(failure.error);

@@ -16,6 +16,8 @@ export interface FormatSpec<Options = undefined> {
 export interface Traits {
   /** Each line has an id, so a line that equals an earlier one is a repeat of it. */
   hasIds: boolean;
+  /** It has whatever a transform sets, such as `data`. Otherwise it has only rows, and reads them by their columns' types. */
+  hasData: boolean;
   /** It has messages for `begin` and `commit`. */
   hasTransactions: boolean;
   /** It writes TIMESTAMP values in `timeZone`. */
@@ -67,10 +69,15 @@ export interface Format {
 /** A key over a prefix of a long column carries the whole value, which a pointer has no room for. */
 const MOST_KEY_LENGTH = 16_384;
 
-/** What a pointer keeps of the body, after a comma: a row's `key`, and `partial`, without which a `done` would mislead. */
+/**
+ * What a pointer keeps of the body, after a comma: what a row is routed by, and `partial`, without which a `done` would
+ * mislead.
+ */
 export function keptOf(change: Change): string {
   const body = readBody(change);
   const key = body.get('key');
   if (key === undefined) return body.has('partial') ? ',"partial":true' : '';
-  return `,"key":${key.length > MOST_KEY_LENGTH ? 'null' : key}`;
+  const kept = (name: string, json = body.get(name)) =>
+    json === undefined ? '' : `,"${name}":${json.length > MOST_KEY_LENGTH ? 'null' : json}`;
+  return kept('key') + kept('type') + kept('topic');
 }

@@ -1,4 +1,5 @@
 // One subscription's deliveries in a local run. What keeps them from starting concerns no other subscription.
+import { randomUUID } from 'node:crypto';
 import { messageOf, RowfanError } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { Config, SubscriptionConfig } from '../config/types.ts';
@@ -12,6 +13,8 @@ import { withEarlierNames } from '../rules/earlier-names.ts';
 import type { Store } from '../store/store.ts';
 import { openTarget } from '../targets/open.ts';
 import type { Target } from '../targets/target.ts';
+import { compile } from '../transform/compile.ts';
+import { openTransform, type Transform, transformTime } from '../transform/transform.ts';
 import { poll } from './poller.ts';
 import { CALL_MS, type Stage } from './stages.ts';
 
@@ -57,15 +60,19 @@ export function deliverStage(
     await setFault(store.meta, name, fault).catch((error: unknown) => log.warn(messageOf(error)));
   }
 
-  async function open(signal: AbortSignal): Promise<Target | undefined> {
+  async function open(signal: AbortSignal): Promise<{ target: Target; transform?: Transform } | undefined> {
     for (; !signal.aborted; await runtime.clock.sleep(REOPEN_MS, signal)) {
+      let transform: Transform | undefined;
       try {
         if (refusal) throw new RowfanError(refusal);
         if (needsHashKey(subscription)) await readHashKey(subscription, runtime.secrets);
+        if (subscription.transform)
+          transform = await openTransform(subscription, await compile(subscription.transform), runtime);
         const target = await openTarget(subscription, store, runtime, { deployed: false, stopping: signal });
         await note(undefined);
-        return target;
+        return { target, transform };
       } catch (error) {
+        await transform?.close();
         await note(messageOf(error));
       }
     }
@@ -73,17 +80,20 @@ export function deliverStage(
   }
 
   async function run(signal: AbortSignal): Promise<void> {
-    const target = await open(signal);
-    if (!target) return;
+    const opened = await open(signal);
+    if (!opened) return;
+    const { target, transform } = opened;
     try {
-      const handler = createDeliver(subscription, target, store, runtime);
-      const timeout = target.timeout + CALL_MS;
+      const handler = createDeliver(subscription, target, store, runtime, transform);
+      const timeout = target.timeout + transformTime(subscription) + CALL_MS;
       await poll(store.queues, runtime, { queue: `outbox/${name}`, handler, concurrency, timeout }, signal);
     } catch (error) {
       await note(messageOf(error));
     }
+    await transform?.close();
     await target.close().catch((error: unknown) => note(messageOf(error)));
   }
 
-  return { name, definition: [digestOf(subscription), refusal], run };
+  // The config does not show a change to a transform's code, so each reload compiles it anew.
+  return { name, definition: [digestOf(subscription), refusal, subscription.transform && randomUUID()], run };
 }

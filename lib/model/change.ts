@@ -53,8 +53,11 @@ export interface ChangeHead {
   ordinal: number;
   /** Ends the id: the change's number among its table's in the transaction, which a replica logs alike. */
   serial: number;
-  /** An update that moves a row to another group becomes a delete (`a`) and an insert (`b`). A cascade has `c` and its rule's tag. */
-  half: '' | 'a' | 'b' | `c${string}`;
+  /**
+   * An update that moves a row to another group becomes a delete (`a`) and an insert (`b`). A cascade has `c` and its
+   * rule's tag. In a transform's list, a dot and the event's number follow.
+   */
+  half: '' | 'a' | 'b' | `c${string}` | `${string}.${string}`;
   /** The statement that made this row change, where the server logs it and a subscription asks. */
   statement: string | undefined;
 }

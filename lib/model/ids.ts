@@ -35,6 +35,9 @@ export const sequenceAt = (timeline: number, { file, offset }: Position): string
 export const sequenceOf = ({ transaction, ordinal, half }: ChangeHead): string =>
   transaction.sequence + hex(ordinal, 10) + half;
 
+/** Of an event in the list that a transform returns. A dot sorts before every other half. */
+export const listHalf = (half: ChangeHead['half'], index: number): ChangeHead['half'] => `${half}.${hex(index, 4)}`;
+
 /** No transaction that follows the cursor has a lower sequence. A gap that it owes opens its timeline. */
 export const lowestSequence = (cursor: PlacedCursor): string =>
   cursor.gap ? hex(cursor.timeline, 4) : sequenceAt(cursor.timeline, cursor);

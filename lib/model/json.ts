@@ -67,7 +67,11 @@ export function sliceElements(text: string): string[] {
 }
 
 /** Rewrites JSON text piece by piece: the strings through `inside`, and what lies between them through `outside`. */
-function rewrite(json: string, outside: (piece: string) => string, inside: (piece: string) => string): string {
+export function rewriteJson(
+  json: string,
+  outside: (piece: string) => string,
+  inside: (piece: string) => string,
+): string {
   let result = '';
   let at = 0;
   for (let start; (start = json.indexOf('"', at)) >= 0; ) {
@@ -80,14 +84,14 @@ function rewrite(json: string, outside: (piece: string) => string, inside: (piec
 
 /** Compact JSON as MySQL prints it: `{"a": [1, 2]}`. */
 export const printJson = (json: string): string =>
-  rewrite(
+  rewriteJson(
     eventJson(json),
     (piece) => piece.replace(/[,:]/g, '$& '),
     (piece) => (piece.includes('\\u') ? JSON.stringify(JSON.parse(piece)) : piece),
   );
 
 export const compactJson = (json: string): string =>
-  rewrite(
+  rewriteJson(
     json,
     (piece) => piece.replace(/\s+/g, ''),
     (piece) => piece,

@@ -1,49 +1,15 @@
 import type { Dialect } from './query.ts';
 
-/** A type as information_schema's DATA_TYPE names it. */
-export type ColumnType =
-  | 'tinyint'
-  | 'smallint'
-  | 'mediumint'
-  | 'int'
-  | 'bigint'
-  | 'decimal'
-  | 'float'
-  | 'double'
-  | 'bit'
-  | 'year'
-  | 'date'
-  | 'time'
-  | 'datetime'
-  | 'timestamp'
-  | 'char'
-  | 'varchar'
-  | 'tinytext'
-  | 'text'
-  | 'mediumtext'
-  | 'longtext'
-  | 'binary'
-  | 'varbinary'
-  | 'tinyblob'
-  | 'blob'
-  | 'mediumblob'
-  | 'longblob'
-  | 'enum'
-  | 'set'
-  | 'json'
-  | 'vector'
-  | 'geometry'
-  | 'point'
-  | 'linestring'
-  | 'polygon'
-  | 'multipoint'
-  | 'multilinestring'
-  | 'multipolygon'
-  | 'geomcollection'
-  // MariaDB's own, logged as BINARY.
-  | 'uuid'
-  | 'inet4'
-  | 'inet6';
+/** As information_schema's DATA_TYPE names them. The last three are MariaDB's own, and are logged as BINARY. */
+export const COLUMN_TYPES = [
+  ...(['tinyint', 'smallint', 'mediumint', 'int', 'bigint', 'decimal', 'float', 'double', 'bit'] as const),
+  ...(['year', 'date', 'time', 'datetime', 'timestamp'] as const),
+  ...(['char', 'varchar', 'tinytext', 'text', 'mediumtext', 'longtext'] as const),
+  ...(['binary', 'varbinary', 'tinyblob', 'blob', 'mediumblob', 'longblob'] as const),
+  ...(['enum', 'set', 'json', 'vector', 'geometry', 'point', 'linestring', 'polygon'] as const),
+  ...(['multipoint', 'multilinestring', 'multipolygon', 'geomcollection', 'uuid', 'inet4', 'inet6'] as const),
+] as const;
+export type ColumnType = (typeof COLUMN_TYPES)[number];
 
 export interface Column {
   name: string;

@@ -7,6 +7,7 @@ import { needsHashKey, readHashKey } from '../route/hash-keys.ts';
 import type { Blobs, Message, QueueName, Store } from '../store/store.ts';
 import { secretsOf } from '../targets/registry.ts';
 import type { Target } from '../targets/target.ts';
+import type { Transform } from '../transform/transform.ts';
 import { ASKED_PREFIX, answer, attempt, passOn, readProbe } from './probe.ts';
 
 const LOOK_EVERY = 5000;
@@ -17,6 +18,11 @@ interface Stage {
   config: Config;
   store: Store;
   runtime: Runtime;
+}
+
+interface Opening {
+  target(): Promise<Target>;
+  transform(): Promise<Transform | undefined>;
 }
 
 /** The reader's part. It runs beside the reader for as long as the process does. */
@@ -47,8 +53,8 @@ export async function routeProbe({ config, store, runtime }: Stage, message: Mes
 }
 
 /** The answer is a conditional write beside the cursors, and so needs the right that they do. */
-export async function deliverProbe({ config, store, runtime }: Stage, message: Message, open: () => Promise<Target>) {
-  const { name, deliver } = config.subscriptions[0]!;
+export async function deliverProbe({ config, store, runtime }: Stage, message: Message, open: Opening) {
+  const { name, deliver, transform } = config.subscriptions[0]!;
   const { blob, ...probe } = probeIn(message);
   const file = `probe-${probe.stream}-${probe.id}`;
   // Side by side, so that a closed network path does not outlast the function's time.
@@ -63,9 +69,10 @@ export async function deliverProbe({ config, store, runtime }: Stage, message: M
     }),
     attempt('open the target', async () => {
       for (const [, secret] of secretsOf(deliver)) await runtime.secrets.read(secret, true);
-      const target = await open();
+      const target = await open.target();
       await Promise.resolve(target.reach?.()).finally(() => target.close());
     }),
+    transform ? attempt('load the transform', async () => (await open.transform())?.close()) : [],
   ]);
   await answer(store, runtime, probe, { stage: 'deliver', subscription: name }, attempts.flat());
 }

@@ -7,6 +7,7 @@ import { readTextFile } from '../config/text-file.ts';
 import type { SubscriptionConfig } from '../config/types.ts';
 import type { Meta, MetaKey } from '../store/store.ts';
 import { keysHolding, withTexts } from '../targets/registry.ts';
+import type { Headers } from '../targets/spec.ts';
 
 const VERSION = 1;
 const PARTITION = 'definitions';
@@ -16,7 +17,7 @@ const SHORTEST_SECRET = 4;
 const BLANK = /\0(\w+)\0/g;
 
 export interface LastGood {
-  /** By its name in the config, with blanks for the variables in its target's private texts. */
+  /** By its name in the config, with blanks for the variables in its private texts. */
   subscription: SubscriptionConfig;
   /** It has left the config. It is kept until it is forgotten, to show whose its name was. */
   left?: true;
@@ -43,14 +44,23 @@ export async function saveLastGood(meta: Meta, entries: LastGood[]): Promise<voi
   for (const item of items) if (!entries.some((each) => each.subscription.name === item.name)) await meta.delete(item);
 }
 
-const withPrivateTexts = (subscription: SubscriptionConfig, change: (text: string) => string): SubscriptionConfig => ({
-  ...subscription,
-  deliver: withTexts(subscription.deliver, ['private', 'headers'], change),
-});
+function withPrivateTexts(subscription: SubscriptionConfig, change: (text: string) => string): SubscriptionConfig {
+  const { deliver, transform } = subscription;
+  const env = transform?.env.map(([name, value]): Headers[number] => [
+    name,
+    typeof value === 'string' ? change(value) : value,
+  ]);
+  return {
+    ...subscription,
+    ...(transform && env && { transform: { ...transform, env } }),
+    deliver: withTexts(deliver, ['private', 'headers'], change),
+  };
+}
 
-/** `${TOKEN}` may have put a secret into a URL or a header, and the store must not hold that. */
+/** `${TOKEN}` may have put a secret into a URL, a header or a transform's `env`, and the store must not hold that. */
 export function withBlanks(subscription: SubscriptionConfig, mainFile: string, env: NodeJS.ProcessEnv) {
-  if (keysHolding(subscription.deliver.kind, 'private', 'headers').length === 0) return subscription;
+  if (keysHolding(subscription.deliver.kind, 'private', 'headers').length === 0 && !subscription.transform)
+    return subscription;
   const file = subscription.file === undefined ? undefined : join(dirname(mainFile), subscription.file);
   const written = file && readTextFile(file);
   // The main file's are never run from here.

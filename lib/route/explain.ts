@@ -70,6 +70,7 @@ function notesOn(subscription: SubscriptionConfig, stream: StreamConfig, table: 
     listed('hashed', maskedBy(rules, 'hash')),
     whyWithheld(rules, table)?.replace('The change was withheld', 'rows become gaps'),
     shown.origin && `arrives as: ${qualifiedName(shown)}`,
+    subscription.transform && `transform: ${subscription.transform.module}`,
     concurrency > 1 && `${concurrency} groups, by ${[partitionBy].flat().join(', ')}`,
     ...(where === undefined ? [] : checkColumns({ ...subscription, ...ONLY_WHERE }, [table])),
   ].filter((note) => typeof note === 'string');

@@ -5,6 +5,7 @@ import { readIdentity } from '../model/ids.ts';
 import { compactJson, sliceMembers } from '../model/json.ts';
 import { type Image, imageJson, type Row, rowBody } from '../model/row.ts';
 import { type Column, qualifiedName, type TableDefinition, type TableName } from '../model/table.ts';
+import { asEventValue } from '../values/written.ts';
 
 export interface Sample {
   op: Op;
@@ -32,6 +33,12 @@ function isJson(text: string): boolean {
   }
 }
 
+export function rowOf(key: Image | null, before: Image | null, after: Image | null): Row {
+  const changed =
+    before && after ? [...after.keys()].filter((name) => after.get(name) !== before.get(name)) : undefined;
+  return { key, before, after, changed };
+}
+
 function parseSample(text: string, place: string): Sample {
   const wrong = (problem: string) => new UsageError(`${place} ${problem}. Give an event such as ${EXAMPLE}`);
   if (!text.startsWith('{') || !isJson(text)) throw wrong('is not a JSON object');
@@ -50,9 +57,7 @@ function parseSample(text: string, place: string): Sample {
   }
   const before = image('before', op === 'update' || op === 'delete');
   const after = image('after', hasRow(op) && op !== 'delete');
-  const changed = before && after ? [...after.keys()].filter((key) => after.get(key) !== before.get(key)) : undefined;
-  const row = { key: image('key', false), before, after, changed };
-  return { op, table, source: textOf(members, 'source'), row, members };
+  return { op, table, source: textOf(members, 'source'), row: rowOf(image('key', false), before, after), members };
 }
 
 /** One event in any layout, or one event a line. */
@@ -85,12 +90,28 @@ export function guessTable({ row }: Sample, name: TableName): TableDefinition {
   return { ...name, columns, key: [...(row.key?.keys() ?? [])] };
 }
 
+/** With its values as the reader would spell them, so that 42 is "42" in a BIGINT. One that does not fit stays as it is. */
+export function speltFor({ columns }: TableDefinition, sample: Sample): Sample {
+  function spelt([name, json]: [string, string]): [string, string] {
+    const column = columns.find((each) => each.name === name);
+    try {
+      return [name, column && json !== 'null' ? asEventValue(column, json) : json];
+    } catch {
+      return [name, json];
+    }
+  }
+  const [before = null, after = null] = [sample.row.before, sample.row.after].map(
+    (image) => image && new Map([...image].map(spelt)),
+  );
+  return { ...sample, row: rowOf(null, before, after) };
+}
+
 function keyOf({ before, after }: Row, table: TableDefinition): Image | null {
   const known = new Map([...(before ?? []), ...(after ?? [])]);
   const unknown = [...known.keys()].find((name) => !table.columns.some((column) => column.name === name));
   if (unknown !== undefined) {
     throw new UsageError(
-      `The sample has the column ${unknown}, and ${qualifiedName(table)} does not. Correct it, or add --offline.`,
+      `The sample has the column ${unknown}, and ${qualifiedName(table)} does not. Correct the sample.`,
     );
   }
   const isWhole = table.key.length > 0 && table.key.every((name) => known.has(name));

@@ -1,4 +1,4 @@
-// A source's tables as they are now, for `check` and `explain`.
+// A source's tables as they are now, for the commands that review a config.
 
 import { withScope } from '../base/abort.ts';
 import type { Runtime } from '../base/runtime.ts';
@@ -16,14 +16,21 @@ import { openServer } from './protocol/server.ts';
 import { readCatalog } from './schema/catalog.ts';
 import { mapOf, tableKey } from './transaction/table-maps.ts';
 
-export function readSourceTables(
+export interface SourceCatalog {
+  tables: TableDefinition[];
+  /** The server logs only some columns of a row, unless a session says otherwise. */
+  partialRows?: true | undefined;
+}
+
+export async function readSourceCatalog(
   config: SourceConfig,
   { secrets }: Pick<Runtime, 'secrets'>,
-): Promise<TableDefinition[]> {
-  if ('binlogs' in config) return tablesInFolder(config.binlogs);
+): Promise<SourceCatalog> {
+  if ('binlogs' in config) return { tables: await tablesInFolder(config.binlogs) };
   return withScope(new AbortController().signal, async ({ signal }) => {
     const server = await openServer(config.name, { config, endpoint: config.url, secrets, signal });
-    return readCatalog(server, server.dialect, isUserTable, () => {});
+    const tables = await readCatalog(server, server.dialect, isUserTable, () => {});
+    return { tables, partialRows: server.settings.get('binlog_row_image') !== 'FULL' || undefined };
   });
 }
 

@@ -1,11 +1,11 @@
 import { execFileSync } from 'node:child_process';
-import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { workspace } from '../support/cli.ts';
+import { installed, npm, packed } from '../support/package.ts';
 import { cdk } from '../support/rehearsal-synth.ts';
 import { readAssembly } from '../support/rehearsal-template.ts';
-import { scratchFolder } from '../support/scratch.ts';
 import { small } from './configs.ts';
 
 const APP = `
@@ -16,27 +16,15 @@ const props: RowfanProps = { config: 'rowfan.yaml' };
 const url: string = new Rowfan(new Stack(new App(), 'own'), 'Rowfan', props).queue('billing').queueUrl;
 `;
 
-const npm = (cwd: string, ...args: string[]) => execFileSync('npm', args, { cwd, encoding: 'utf8', stdio: 'pipe' });
-const installed = (name: string) =>
-  `${name}@${JSON.parse(readFileSync(`node_modules/${name}/package.json`, 'utf8')).version}`;
-
 const project = workspace(small);
 
 beforeAll(() => {
-  // Packing rebuilds dist/, so it is done in a copy.
-  const copy = scratchFolder();
-  for (const path of ['package.json', 'tsconfig.json', 'lib', 'functions', 'infra', 'scripts']) {
-    cpSync(path, join(copy, path), { recursive: true });
-  }
-  symlinkSync(resolve('node_modules'), join(copy, 'node_modules'));
-  const tarball = join(copy, npm(copy, 'pack', '--silent').trim().split('\n').at(-1)!);
   project.write('package.json', '{ "private": true, "type": "module" }');
-  const packages = [tarball, installed('aws-cdk-lib'), installed('constructs')];
+  const packages = [packed(), installed('aws-cdk-lib'), installed('constructs')];
   npm(project.folder, 'install', '--prefer-offline', '--no-audit', '--no-fund', ...packages);
 });
 
-test('the construct compiles and synthesizes in an app of its own, with no esbuild', async () => {
-  expect(existsSync(join(project.folder, 'node_modules/esbuild'))).toBe(false);
+test('the construct compiles and synthesizes in an app of its own, with the bundles that were shipped', async () => {
   project.write('app.ts', APP);
   const flags = ['--strict', '--skipLibCheck', '--module', 'nodenext'];
   execFileSync(resolve('node_modules/.bin/tsc'), [...flags, 'app.ts'], { cwd: project.folder, stdio: 'inherit' });

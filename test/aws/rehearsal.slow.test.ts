@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { readdirSync, readFileSync, utimesSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { afterAll, afterEach, beforeAll, expect, test, vi } from 'vitest';
 import { systemClock } from '../../lib/base/clock.ts';
@@ -26,11 +26,21 @@ const secrets = {
   'prod/hook': WEBHOOK_SECRET,
   'prod/token': 'Bearer a-token-for-billing',
   'prod/hash': 'a-key-for-hashing-email-addresses',
+  'prod/salt': 'a-salt-for-the-transform',
 };
+
+const TRANSFORM = `import { distance } from ${JSON.stringify(resolve('node_modules/fastest-levenshtein'))};
+
+export default (event: { key: { id: number } }, { env }) => {
+  if (event.key.id === 2) throw new Error('marker-of-the-team');
+  while (event.key.id === 3);
+  return { ...event, data: { far: distance('kitten', 'sitting'), salted: env.SALT.length, sees: Object.keys(process.env) } };
+};`;
 
 let mysql: TestServer;
 let billing: TestWebhook;
 let fragile: TestWebhook;
+let shaped: TestWebhook;
 let rehearsal: Rehearsal;
 let reader: Awaited<ReturnType<Rehearsal['startReader']>>;
 let consumers: Record<'queue' | 'sqs' | 'webhook', Json[]>;
@@ -54,11 +64,17 @@ const arrival = (events: Json[], id: number) =>
   until(`order ${id}`, () => events.find(({ key }) => key.id === id), 120);
 
 beforeAll(async () => {
-  [mysql, billing, fragile] = await Promise.all([startServer(), startWebhook(), startWebhook()]);
+  [mysql, billing, fragile, shaped] = await Promise.all([
+    startServer(),
+    startWebhook(),
+    startWebhook(),
+    startWebhook(),
+  ]);
   await mysql.sql(
     'CREATE DATABASE shop',
     'CREATE TABLE shop.orders (id INT PRIMARY KEY, email VARCHAR(50), note LONGTEXT)',
     'CREATE TABLE shop.refunds (id INT PRIMARY KEY)',
+    'CREATE TABLE shop.notes (id INT PRIMARY KEY)',
   );
   const [{ gtid }] = await mysql.sql<Json>('SELECT @@gtid_executed AS gtid');
   const port = await freePort();
@@ -77,10 +93,16 @@ beforeAll(async () => {
     audit: { tables, deliver: { sqs: { arn: 'arn:aws:sqs:us-east-1:123456789012:audit.fifo' } } },
     manual: { tables, deliver: webhook(`http://127.0.0.1:${port}`) },
     fragile: { tables: ['shop.refunds'], retry: { for: '0s' }, deliver: webhook(fragile.url) },
+    shaped: {
+      tables: ['shop.notes'],
+      retry: { for: '0s' },
+      transform: { module: 'transforms/shape.ts', timeout: '1s', env: { SALT: { secretsManager: 'prod/salt' } } },
+      deliver: webhook(shaped.url),
+    },
   };
   rehearsal = await rehearse(
     { streams: { shop: { sources: { db } } }, subscriptions },
-    { secrets, queues: ['audit.fifo'] },
+    { secrets, queues: ['audit.fifo'], files: { 'transforms/shape.ts': TRANSFORM } },
   );
   for (const [name, value] of Object.entries(rehearsal.aws.env)) vi.stubEnv(name, value);
   const poll = (queue: string) => consume('With a long-running process', { QUEUE_URL: rehearsal.aws.queueUrl(queue) });
@@ -97,7 +119,7 @@ afterEach(({ task }) => {
 });
 afterAll(async () => {
   await rehearsal?.close();
-  await Promise.all([billing.close(), fragile.close(), mysql.stop()]);
+  await Promise.all([billing.close(), fragile.close(), shaped.close(), mysql.stop()]);
 });
 
 test("changes reach a webhook and the manual's consumers", async () => {
@@ -111,7 +133,7 @@ test("changes reach a webhook and the manual's consumers", async () => {
 
 test('the smoke test passes, and leaves no trace', async () => {
   const { stdout } = await operator().ok('smoke-test', '--stack', 'rowfan');
-  expect(stdout.match(/^ok +shop: (reader|route to \w+|deliver to \w+)$/gm)).toHaveLength(11);
+  expect(stdout.match(/^ok +shop: (reader|route to \w+|deliver to \w+)$/gm)).toHaveLength(13);
   expect(billing.requests).toHaveLength(1);
   expect(fragile.requests).toEqual([]);
   const { meta } = awsStore(rehearsal.aws.deployment);
@@ -159,6 +181,25 @@ test('a dead letter is redriven through the stack', async () => {
   await redriveDeadLetter(store, 'fragile', id, systemClock);
   await arrival(fragile.events, 1);
   await until('the letter to go', async () => (await listDeadLetters(store, 'fragile')).length === 0);
+});
+
+test("a transform runs from its own function's bundle, and its failures are single events", async () => {
+  await mysql.sql('INSERT INTO shop.notes VALUES (1), (2), (3), (4)');
+  await arrival(shaped.events, 4);
+  const data = { far: 3, salted: secrets['prod/salt'].length, sees: ['SALT'] };
+  expect(shaped.events).toMatchObject([1, 4].map((id) => ({ key: { id }, data })));
+  const { stdout } = await operator().ok('dead-letters', 'list', 'shaped', '--stack', 'rowfan', '--json');
+  expect(JSON.parse(stdout).letters).toMatchObject([
+    { events: 1, error: expect.stringContaining('at transforms/shape.ts:4:') },
+    { events: 1, error: expect.stringContaining('took longer than 1 s') },
+  ]);
+  const holders = readdirSync(rehearsal.assembly.folder, { recursive: true, withFileTypes: true }).filter(
+    (entry) =>
+      entry.isFile() && readFileSync(join(entry.parentPath, entry.name), 'utf8').includes('marker-of-the-team'),
+  );
+  expect(holders).toHaveLength(1);
+  const { config } = JSON.parse(readFileSync(join(holders[0].parentPath, 'config.json'), 'utf8'));
+  expect(config.subscriptions).toMatchObject([{ name: 'shaped', transform: { folder: '' } }]);
 });
 
 test('a standby is healthy, and takes over on SIGTERM with a new column and a prepared XA transaction', async () => {

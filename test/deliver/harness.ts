@@ -7,6 +7,7 @@ import { type Change, copyChange, type Transaction } from '../../lib/model/chang
 import type { TableDefinition } from '../../lib/model/table.ts';
 import { packFor } from '../../lib/store/packing.ts';
 import type { Payload, Target } from '../../lib/targets/target.ts';
+import type { Transform } from '../../lib/transform/transform.ts';
 import { memoryStore } from '../support/memory-store.ts';
 import { testRuntime } from '../support/runtime.ts';
 
@@ -81,7 +82,11 @@ export const range = (first: number, last: number) => Array.from({ length: last 
 export const eventsOf = ({ body }: Payload) => JSON.parse(body.toString()).events;
 export const keysOf = (payload: Payload): number[] => eventsOf(payload).map((event) => event.key.id);
 
-export function harness(settings: Partial<SubscriptionConfig> = {}, targetSettings: Partial<Target> = {}) {
+export function harness(
+  settings: Partial<SubscriptionConfig> = {},
+  targetSettings: Partial<Target> = {},
+  transform?: Transform,
+) {
   let elapsed = 0;
   let batches = 0;
   const clock: Clock = {
@@ -117,8 +122,8 @@ export function harness(settings: Partial<SubscriptionConfig> = {}, targetSettin
     accepted,
     /** Throws to refuse a payload. */
     onSend: (_payload: Payload): unknown => undefined,
-    handler: createDeliver(subscription, target, store, runtime),
-    restart: () => void (self.handler = createDeliver(subscription, target, store, runtime)),
+    handler: createDeliver(subscription, target, store, runtime, transform),
+    restart: () => void (self.handler = createDeliver(subscription, target, store, runtime, transform)),
     keys: () => accepted.flatMap(keysOf),
     metric: (name: string) => runtime.metrics.samples().find((sample) => sample.name === name)?.value,
     backlog: async () => (await store.queues.backlog(OUTBOX)).messages,

@@ -3,6 +3,8 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Command } from 'commander';
 import { expect, it, onTestFinished, vi } from 'vitest';
+import { tablesText } from '../../lib/review/tables-file.ts';
+import { table } from '../support/changes.ts';
 import { shopConfig } from '../support/shop.ts';
 import { troubled } from './troubled.ts';
 
@@ -13,6 +15,9 @@ const USES: Record<string, string[]> = {
   run: ['--once --config files.yaml'],
   tail: ['binlogs/binlog.000001 --once', 'mysql://one mysql://two'],
   explain: ['shop.orders --offline'],
+  types: ['all --config pulled.yaml'],
+  test: ['--config pulled.yaml'],
+  diff: ['pulled.yaml --config pulled.yaml'],
   'import canal': ['canal --time-zone UTC --config imported.yaml'],
   status: [''],
   'smoke-test': ['--stack unreachable'],
@@ -31,6 +36,7 @@ const USES: Record<string, string[]> = {
   'cursor skip': ['--yes'],
   'cursor forget': ['--yes'],
   'schema show': [''],
+  'schema pull': ['--config files.yaml'],
   'schema reload': ['main --yes'],
 };
 
@@ -50,6 +56,14 @@ it('every command is tried', () => {
 it.each(commands)('%s looks at every option that its help shows', async (path, command) => {
   const { folder, write } = await troubled();
   write('files.yaml', shopConfig({ main: { binlogs: 'binlogs' } }));
+  write('pulled.yaml', shopConfig({ main: { binlogs: 'binlogs' } }));
+  write(
+    'rowfan.tables.json',
+    tablesText([{ stream: 'shop', source: 'main', tables: [table('shop.orders', { id: 'int' })] }]),
+  );
+  write('all.test.yaml', {
+    tests: [{ name: 'one', change: { op: 'truncate', table: 'shop.orders' }, expect: { all: [] } }],
+  });
   write('binlogs/binlog.000001', 'not a binlog');
   write('canal/instance.properties', 'canal.instance.master.address=127.0.0.1:9');
   const home = process.cwd();

@@ -22,6 +22,7 @@ const SAMPLES = {
     [{ after: { id: 1, email: expect.stringMatching(/^\w{64}$/) } }],
   ],
   ledger: [[order('shop.orders')], [{ op: 'begin' }, { op: 'insert' }, { op: 'commit' }]],
+  outbox: [[order('shop.outbox'), update(table('shop.outbox', columns), { id: 1 }, { id: 2 })], [{ op: 'insert' }]],
   orders: [[order('shop_1.orders_2'), order('shop_test.orders_2')], [{ table: 'orders', origin: 'shop_1.orders_2' }]],
 };
 

@@ -1,7 +1,7 @@
 // The command line as one file, with V8's compiled code beside it. Tests start it hundreds of times, and Node 20 has no
 // compile cache of its own. `npm start` and the install test run the build that users get.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import { build } from 'esbuild';
 
 const LAUNCHER = `
@@ -56,4 +56,6 @@ export async function buildCommand(folder: string, edit = (source: string) => so
   const ascii = outputFiles[0]!.text.replace(/[\u0080-\uffff]/g, escaped);
   writeFileSync(join(cli, 'bundle.cjs'), ascii);
   writeFileSync(join(cli, 'main.js'), LAUNCHER);
+  // A transform is compiled together with a file from here.
+  symlinkSync(resolve('lib/transform'), join(folder, 'lib/transform'));
 }

@@ -10,10 +10,16 @@ import { owned, scratchFolder } from './scratch.ts';
 
 export const NETWORK = { vpcId: 'vpc-0abc1234', availabilityZones: ['us-east-1a'], subnetIds: ['subnet-0abc1234'] };
 
-export const configFile = (config: object) => join(workspace(config).folder, 'rowfan.yaml');
+export function configFile(config: object, files: Record<string, string> = {}): string {
+  const { folder, write } = workspace(config);
+  for (const [file, content] of Object.entries(files)) write(file, content);
+  return join(folder, 'rowfan.yaml');
+}
 
 interface Options {
   stackName?: string;
+  /** To put beside the config, by path. */
+  files?: Record<string, string>;
   /** Runs before the construct is made, and may give it props. */
   before?: (stack: Stack) => Partial<RowfanProps> | undefined;
   after?: (rowfan: Rowfan, stack: Stack) => void;
@@ -21,7 +27,10 @@ interface Options {
   validate?: boolean;
 }
 
-export function synthesize(config: object, { stackName = 'rowfan', before, after, validate = false }: Options = {}) {
+export function synthesize(
+  config: object,
+  { stackName = 'rowfan', files, before, after, validate = false }: Options = {},
+) {
   const context = {
     '@aws-cdk/core:validateAgainstDefaultRules': validate,
     // The cdk command's defaults, which add to a template's size.
@@ -31,7 +40,7 @@ export function synthesize(config: object, { stackName = 'rowfan', before, after
   };
   const app = new App({ outdir: scratchFolder(), context, stackTraces: false });
   const stack = new Stack(app, stackName);
-  const rowfan = new Rowfan(stack, 'Rowfan', { config: configFile(config), ...before?.(stack) });
+  const rowfan = new Rowfan(stack, 'Rowfan', { config: configFile(config, files), ...before?.(stack) });
   after?.(rowfan, stack);
   process.env.CDK_VALIDATION = String(validate);
   const { directory, stacks } = app.synth();

@@ -22,6 +22,8 @@ interface Options {
   secrets?: Record<string, string>;
   /** The names of queues that teams already have. */
   queues?: string[];
+  /** To put beside the config, by path. */
+  files?: Record<string, string>;
 }
 
 function requestOf({ service, permission: action, resource, key, region }: Call): Request {
@@ -55,8 +57,8 @@ async function serveCredentials() {
  * In `aws.calls`, the access key id is the caller: `reader-STREAM`, `route-STREAM`, `deliver-SUBSCRIPTION`, `link`, or
  * `poller-` and a function.
  */
-export async function rehearse(config: object, { secrets, queues }: Options = {}) {
-  const assembly = synthesize({ aws: NETWORK, ...config });
+export async function rehearse(config: object, { secrets, queues, files }: Options = {}) {
+  const assembly = synthesize({ aws: NETWORK, ...config }, { files });
   const { outputs } = assembly;
   const assetsBucket = new URL(outputs.RowfanConfig!).hostname;
   const aws = await startAwsStandIns({

@@ -5,6 +5,13 @@ export const canal: FormatSpec = {
   description: "canal's flat messages",
   options: undefined,
   // canal's consumers run each statement that they get, and canal gives it to its first partition.
-  traits: { hasIds: true, hasTransactions: false, hasTimeZone: true, marksCopies: false, namesShard: false },
+  traits: {
+    hasIds: true,
+    hasData: false,
+    hasTransactions: false,
+    hasTimeZone: true,
+    marksCopies: false,
+    namesShard: false,
+  },
   create: canalFormat,
 };

@@ -4,6 +4,13 @@ import { rowfanFormat } from './encode.ts';
 export const rowfan: FormatSpec = {
   description: "rowfan's events",
   options: undefined,
-  traits: { hasIds: true, hasTransactions: true, hasTimeZone: false, marksCopies: true, namesShard: true },
+  traits: {
+    hasIds: true,
+    hasData: true,
+    hasTransactions: true,
+    hasTimeZone: false,
+    marksCopies: true,
+    namesShard: true,
+  },
   create: () => rowfanFormat,
 };

@@ -4,7 +4,14 @@ import type { FormatSpec, Offer } from '../../../lib/formats/format.ts';
 export const tally: FormatSpec<{ mark: string }> = {
   description: 'a mark and the op of each change',
   options: ({ section, text }) => section({ mark: text.default('+') }),
-  traits: { hasIds: false, hasTransactions: false, hasTimeZone: false, marksCopies: false, namesShard: false },
+  traits: {
+    hasIds: false,
+    hasData: false,
+    hasTransactions: false,
+    hasTimeZone: false,
+    marksCopies: false,
+    namesShard: false,
+  },
   create: (_, { mark }) => {
     const encoder =
       (ending: string) =>

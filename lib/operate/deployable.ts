@@ -1,13 +1,17 @@
+// Why a config that runs locally cannot run on AWS. `check` and the construct both ask.
 import rds from 'aws-ssl-profiles';
-import { rowfan } from '../lib/base/advice.ts';
-import { UsageError } from '../lib/base/errors.ts';
-import type { SecretRef } from '../lib/base/secrets.ts';
-import { plural } from '../lib/base/text.ts';
-import { isOwnQueue, OWN_QUEUE } from '../lib/config/boundaries.ts';
-import type { AwsConfig, Config, SourceConfig, SubscriptionConfig } from '../lib/config/types.ts';
-import { coversRegion, rdsRegionOf, rdsRemedy } from '../lib/source/protocol/rds-authorities.ts';
-import { DEPLOYABLE_KINDS, needsOf, secretsOf, TARGETS, textsOf } from '../lib/targets/registry.ts';
-import { IN_ASSET } from '../lib/targets/spec.ts';
+import { rowfan } from '../base/advice.ts';
+import { UsageError } from '../base/errors.ts';
+import type { SecretRef } from '../base/secrets.ts';
+import { plural } from '../base/text.ts';
+import { isOwnQueue, OWN_QUEUE } from '../config/boundaries.ts';
+import { deliverSecrets } from '../config/secrets.ts';
+import type { AwsConfig, Config, SourceConfig, SubscriptionConfig } from '../config/types.ts';
+import { coversRegion, rdsRegionOf, rdsRemedy } from '../source/protocol/rds-authorities.ts';
+import { DEPLOYABLE_KINDS, needsOf, TARGETS, textsOf } from '../targets/registry.ts';
+import { IN_ASSET } from '../targets/spec.ts';
+
+const CREDENTIAL_VARIABLE = /(^|_)(token|secret|password|passwd|api_?key|private_key)$/i;
 
 function* secretProblems(path: string, secret: SecretRef | undefined) {
   if (secret && secret.secretsManager === undefined) {
@@ -33,7 +37,8 @@ function* sourceProblems(path: string, source: SourceConfig) {
   yield* secretProblems(`${path}.password`, source.password);
 }
 
-function* subscriptionProblems({ name, file, deliver, columns }: SubscriptionConfig, deployment: string) {
+function* subscriptionProblems(subscription: SubscriptionConfig, deployment: string) {
+  const { name, file, deliver, columns, transform } = subscription;
   const path = `subscriptions.${name}`;
   const target = `${path}.deliver.${deliver.kind}`;
   // The loader knows only `aws.stackName`, and an app may name the deployment otherwise.
@@ -43,11 +48,16 @@ function* subscriptionProblems({ name, file, deliver, columns }: SubscriptionCon
     yield `${path}.deliver is a ${deliver.kind} target, which works only with ${String(rowfan.run())}. Use ${others}.`;
   }
   for (const problem of needsOf(deliver).undeployable ?? []) yield `${target}.${problem}`;
-  for (const [key, secret] of secretsOf(deliver)) yield* secretProblems(`${target}.${key}`, secret);
+  for (const [key, secret] of deliverSecrets(subscription)) yield* secretProblems(`${path}.${key}`, secret);
+  for (const [variable, value] of transform?.env ?? []) {
+    if (typeof value === 'string' && CREDENTIAL_VARIABLE.test(variable)) {
+      yield `${path}.transform.env.${variable} is a credential in plain text, ${IN_ASSET}. Set it to "{ secretsManager: NAME }".`;
+    }
+  }
   yield* secretProblems(`${path}.columns.hashKey`, columns?.hashKey);
 }
 
-function* networkProblems(aws: AwsConfig | undefined) {
+export function* networkProblems(aws: AwsConfig | undefined) {
   const missing = [
     !aws?.vpcId && 'vpcId',
     !aws?.availabilityZones.length && 'availabilityZones',
@@ -71,16 +81,18 @@ function* keptQueueProblems({ streams, subscriptions, aws }: Config) {
   }
 }
 
+/** All but the network, which an app may give in the construct's props. */
+export const deployProblems = (config: Config, deployment: string): string[] => [
+  ...config.streams.flatMap(({ name, sources }) =>
+    sources.flatMap((source) => [...sourceProblems(`streams.${name}.sources.${source.name}`, source)]),
+  ),
+  ...config.subscriptions.flatMap((subscription) => [...subscriptionProblems(subscription, deployment)]),
+  ...keptQueueProblems(config),
+];
+
 /** Refuses a config that runs locally and cannot run on AWS, with every reason at once. */
 export function requireDeployable(file: string, config: Config, deployment: string, hasVpc: boolean): void {
-  const problems = [
-    ...config.streams.flatMap(({ name, sources }) =>
-      sources.flatMap((source) => [...sourceProblems(`streams.${name}.sources.${source.name}`, source)]),
-    ),
-    ...config.subscriptions.flatMap((subscription) => [...subscriptionProblems(subscription, deployment)]),
-    ...keptQueueProblems(config),
-    ...(hasVpc ? [] : networkProblems(config.aws)),
-  ];
+  const problems = [...deployProblems(config, deployment), ...(hasVpc ? [] : networkProblems(config.aws))];
   if (problems.length === 0) return;
   const list = problems.map((problem) => `\n  ${problem}`).join('');
   throw new UsageError(`${file} cannot be deployed. It has ${plural(problems.length, 'problem')}:${list}`);
