@@ -2,8 +2,9 @@
 import { writeSync } from 'node:fs';
 import { ByteWriter } from '../base/byte-writer.ts';
 import { parseEvent } from './digits.ts';
-import { type Fault, type Head, LAST_WORDS, ONE, type Reply, type Setup } from './protocol.ts';
+import { type Fault, type Head, LAST_WORDS, ONE, type Reply, SAME_ROWS, type Setup } from './protocol.ts';
 import { bodyOf, headOf, listOf, Nonsense } from './returned.ts';
+import { takeSnapshot } from './snapshot.ts';
 import { startWatchdog } from './watchdog.ts';
 
 type Transform = (event: unknown, context: object) => unknown;
@@ -57,13 +58,16 @@ export function serve(load: () => Promise<{ default?: unknown }>): void {
       const { event, digits } = parseEvent(lines.toString('utf8', start, end));
       start = end + 1;
       const given = headOf(event);
+      takeSnapshot(event as Record<string, unknown>);
       let returned = transform(event, context);
       if (typeof (returned as PromiseLike<unknown> | undefined)?.then === 'function') returned = await returned;
       const list = listOf(returned);
       for (const each of list) {
         const head = headOf(each);
         if (!isSameHead(head, given)) heads.set(written, head);
-        out.text(bodyOf(each as Record<string, unknown>, digits));
+        const body = bodyOf(each as Record<string, unknown>, digits);
+        if (body === SAME_ROWS) out.ascii(body);
+        else out.text(body);
         out.byte(NEWLINE);
         written++;
       }

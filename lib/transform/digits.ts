@@ -2,8 +2,8 @@
 // with every digit.
 import { rewriteJson, sliceElements, sliceMembers, toJson } from '../model/json.ts';
 
-/** It also matches inside strings, which costs only time. */
-const MAY_BE_RESPELT = /[:,[]-?(?:[\d.]{16}|\d+\.\d*0[,\]}]|[\d.]+[eE]|0\.0{6})|[:,[]-0[,\]}]/;
+/** Any number but a short integer. It may also match inside a string, which costs only time. */
+const DOUBTFUL = /[:,[](-?\d+[.eE][\d.eE+-]*|-?\d{16,}|-0)(?=[,\]}])/g;
 const NUMBER = /-?\d[\d.eE+-]*/g;
 /** A double tells apart all numbers of this many digits. */
 const SAFE_DIGITS = 15;
@@ -71,9 +71,15 @@ function noteSpellings(json: string, path: string, spellings: Digits['spellings'
   }
 }
 
+function wouldRespell(json: string): boolean {
+  DOUBTFUL.lastIndex = 0;
+  for (let found; (found = DOUBTFUL.exec(json)); ) if (String(Number(found[1])) !== found[1]) return true;
+  return false;
+}
+
 /** Has no `digits` where JSON.stringify would write each number as it was. */
 export function parseEvent(line: string): { event: unknown; digits?: Digits } {
-  if (!MAY_BE_RESPELT.test(line)) return { event: JSON.parse(line) };
+  if (!wouldRespell(line)) return { event: JSON.parse(line) };
   const digits: Digits = { standIns: new Map(), spellings: new Map() };
   const json = withStandIns(line, digits.standIns);
   noteSpellings(json, '', digits.spellings);

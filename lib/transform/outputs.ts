@@ -7,7 +7,8 @@ import { type Image, readBody, readRow, rowBody } from '../model/row.ts';
 import type { ShownColumn, ShownTable } from '../model/shown.ts';
 import type { TableDefinition } from '../model/table.ts';
 import { asEventValue } from '../values/written.ts';
-import { type Head, ONE, type Reply } from './protocol.ts';
+import { type Head, ONE, type Reply, SAME_ROWS } from './protocol.ts';
+import { ROW_FIELDS } from './snapshot.ts';
 
 const NEWLINE = 0x0a;
 const MOST_VARIANTS = 1000;
@@ -32,17 +33,24 @@ function withHead(change: Change, { op, database, table: name, sql }: Head): Cha
   return { ...change, op, table, statement: sql };
 }
 
+function withLine(change: Change, bodies: Buffer, start: number, end: number): Change {
+  if (bodies[start] !== SAME_ROWS.charCodeAt(0)) return { ...change, bytes: bodies, start, end };
+  if (end === start + 1) return change;
+  const bytes = Buffer.concat([change.bytes.subarray(change.start, change.end), bodies.subarray(start + 1, end)]);
+  return { ...change, bytes, start: 0, end: bytes.length };
+}
+
 /** What came of each of `changes`, as far as the reply goes. */
-export function outputsOf(changes: Change[], { counts, bodies: bytes, heads }: Reply): Change[][] {
+export function outputsOf(changes: Change[], { counts, bodies, heads }: Reply): Change[][] {
   let start = 0;
   let line = 0;
   return counts.map((count, at) => {
-    const { op, transaction, table, ordinal, serial, half: given, statement } = changes[at]!;
+    const change = changes[at]!;
     const outputs: Change[] = [];
     for (let index = 0; index < Math.abs(count); index++) {
-      const end = bytes.indexOf(NEWLINE, start);
-      const half = count === ONE ? given : listHalf(given, index);
-      const output = { op, transaction, table, ordinal, serial, half, statement, bytes, start, end };
+      const end = bodies.indexOf(NEWLINE, start);
+      let output = withLine(change, bodies, start, end);
+      if (count !== ONE) output = { ...output, half: listHalf(change.half, index) };
       const head = heads.get(line++);
       outputs.push(head ? withHead(output, head) : output);
       start = end + 1;
@@ -51,15 +59,13 @@ export function outputsOf(changes: Change[], { counts, bodies: bytes, heads }: R
   });
 }
 
-const ROW_MEMBERS = ['before', 'after', 'changed', 'key'];
-
 /**
  * For a format that has only rows, and reads each value by its column's type. A column that the transform added is text.
  * Throws a UsageError for what such a format would lose or garble.
  */
 export function asTypedRow(output: Change): Change {
   const members = readBody(output);
-  const extra = [...members.keys()].find((name) => !ROW_MEMBERS.includes(name));
+  const extra = [...members.keys()].find((name) => !ROW_FIELDS.includes(name));
   if (extra !== undefined) throw new UsageError(`It has no place for "${extra}". Set columns of "after".`);
   if (!/^[{n]/.test(members.get('key')!)) throw new UsageError('Its key is a row\'s. Leave "key" an object.');
   const row = readRow(output);

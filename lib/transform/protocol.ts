@@ -22,7 +22,7 @@ export interface Setup {
 export interface Reply {
   /** For each event that is done: `ONE`, or the length of its list. A dropped event's is 0. */
   counts: number[];
-  /** The bodies of the events that came of them, one a line. */
+  /** The bodies of the events that came of them, one a line. One may start with `SAME_ROWS`. */
   bodies: Buffer;
   /** By the number of such a line, where they differ from those of the event that was given. */
   heads: Map<number, Head>;
@@ -31,6 +31,8 @@ export interface Reply {
 }
 
 export const ONE = -1;
+/** Stands for the whole body of the change that was given. */
+export const SAME_ROWS = '=';
 
 export interface Head {
   op: Op;

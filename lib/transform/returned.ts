@@ -1,7 +1,8 @@
 // Checks what a transform returned, and writes it as a change's body.
 import { toJson } from '../model/json.ts';
 import { type Digits, writeExactly } from './digits.ts';
-import { type Fault, type Head, MOST_IN_LIST } from './protocol.ts';
+import { type Fault, type Head, MOST_IN_LIST, SAME_ROWS } from './protocol.ts';
+import { hasSameRows, ROW_FIELDS } from './snapshot.ts';
 
 const ROW_OPS: unknown[] = ['insert', 'update', 'delete', 'read'];
 /** These are rowfan's to write. */
@@ -86,21 +87,20 @@ export function headOf(event: unknown): Head {
   return { op: op as Head['op'], database, table, sql: isText(sql) ? sql : undefined };
 }
 
-/** `event` has passed `headOf`. */
+/** `event` has passed `headOf`. Gives a line of a reply's `bodies`. */
 export function bodyOf(event: Fields, digits: Digits | undefined): string {
-  const body: Fields = {};
+  const isSame = hasSameRows(event);
+  let body: Fields | undefined = isSame ? undefined : { before: null, after: null, key: null };
   hasBigInt = false;
   for (const name in event) {
     const value = event[name];
-    if (value === undefined || ENVELOPE.has(name)) continue;
+    if (value === undefined || ENVELOPE.has(name) || (isSame && ROW_FIELDS.includes(name))) continue;
     const field = FIELDS.get(name);
     if (field && !field[0](value)) throw new Nonsense(`${kindOf(value)} as "${name}"`, `It must be ${field[1]}.`);
     const unwritable = unwritableIn(value, 0);
     if (unwritable) throw new Nonsense(`${unwritable} inside "${name}"`, 'Return only what JSON can hold.');
-    body[name] = value;
+    (body ??= {})[name] = value;
   }
-  body.before ??= null;
-  body.after ??= null;
-  body.key ??= null;
-  return `,${(digits || hasBigInt ? writeExactly(body, digits)! : toJson(body)).slice(1, -1)}`;
+  const json = !body ? '' : digits || hasBigInt ? writeExactly(body, digits)! : toJson(body);
+  return (isSame ? SAME_ROWS : '') + (json.length > 2 ? `,${json.slice(1, -1)}` : '');
 }

@@ -16,7 +16,7 @@ import type { Fault } from './protocol.ts';
 
 /** Each has one group's events at a time, so that its end is no other group's failure. */
 const MOST_PROCESSES = 4;
-const MOST_REQUEST_BYTES = 4 * 1024 * 1024;
+const MOST_REQUEST_BYTES = 2 * 1024 * 1024;
 
 /** It covers the first change, as an output or as the failure, and as many more as there was time for. */
 export interface Transformed {
@@ -34,6 +34,17 @@ export interface Transform {
 
 /** How long to allow for one `run`: the events that it has time for, and one that then times out. */
 export const transformTime = ({ transform }: SubscriptionConfig): number => (transform ? transform.timeout + 2000 : 0);
+
+let room = new ByteWriter();
+
+/** Good until the next call, which is enough, since a process is sent a copy. */
+function linesOf(rows: Change[]): Buffer {
+  if (room.buffer.length > 4 * MOST_REQUEST_BYTES) room = new ByteWriter();
+  room.length = 0;
+  const events = new EventWriter(room, '\n');
+  for (const row of rows) copyChange(row, events);
+  return room.buffer.subarray(0, room.length);
+}
 
 interface Running {
   process: TransformProcess;
@@ -85,10 +96,8 @@ export async function openTransform(
   }
 
   async function runRows(rows: Change[]): Promise<Transformed> {
-    const events = new EventWriter(new ByteWriter(rows.length * 1024), '\n');
-    for (const row of rows) copyChange(row, events);
     const running = await take();
-    const answer = await running.process.ask(events.out.buffer.subarray(0, events.out.length));
+    const answer = await running.process.ask(linesOf(rows));
     if (!('death' in answer)) {
       idle.push(running);
       const outputs = outputsOf(rows, answer);

@@ -11,16 +11,17 @@ const TICK = 20;
 /** Time is counted in ticks, so that a laptop's sleep, or a frozen Lambda function, does not count against the code. */
 const SOURCE = `
 const { writeSync } = require('node:fs');
-const { cells, tooLarge } = require('node:worker_threads').workerData;
+const { parentPort, receiveMessageOnPort, workerData: { cells, tooLarge } } = require('node:worker_threads');
+const pause = new Int32Array(new SharedArrayBuffer(4));
 function end(words) {
   try { writeSync(${LAST_WORDS}, JSON.stringify({ ...words, at: cells[${AT}] }) + '\\n'); }
   finally { process.kill(process.pid, 'SIGKILL'); }
 }
-let limit, ticks = 0, turn = 0;
-for (const { parentPort, receiveMessageOnPort } = require('node:worker_threads'); ; ) {
-  Atomics.wait(cells, ${TURN}, turn, turn === 0 ? 1000 : ${TICK});
+for (let limit, ticks = 0, turn = 0; ; ) {
+  if (turn === 0) Atomics.wait(cells, ${TURN}, 0, 1000);
+  else Atomics.wait(pause, 0, 0, ${TICK});
   const now = Atomics.load(cells, ${TURN});
-  limit = receiveMessageOnPort(parentPort)?.message ?? limit;
+  for (let next; (next = receiveMessageOnPort(parentPort)); ) limit = next.message;
   ticks = now === turn ? ticks + 1 : 0;
   turn = now;
   if (turn !== 0 && ticks * ${TICK} >= limit?.time) end(limit.words);

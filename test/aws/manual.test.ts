@@ -1,7 +1,7 @@
 // The manual's other consumers run in the rehearsal.
 import { expect, test } from 'vitest';
-import { requireDeployable } from '../../infra/deployable.ts';
 import { loadConfig } from '../../lib/config/load.ts';
+import { requireDeployable } from '../../lib/operate/deployable.ts';
 import { workspace } from '../support/cli.ts';
 import { exampleUnder } from './manual.ts';
 

@@ -1,4 +1,5 @@
 // A transform's real process, given changes directly.
+import { runInThisContext } from 'node:vm';
 import { describe, expect, it } from 'vitest';
 import { previewPayloads } from '../../lib/targets/preview.ts';
 import { change, rows } from '../deliver/harness.ts';
@@ -47,6 +48,37 @@ describe('what it returns', () => {
     ]);
     const sequences = eventsOf(outputs.flat()).map(({ sequence }) => sequence);
     expect(sequences.filter((sequence, i) => sequence <= sequences[i - 1])).toEqual([]);
+  });
+
+  it('shows each change that the code makes in place, however small', async () => {
+    const edits = [
+      'after.doc.list[0] = 2',
+      'after.doc.list.push(undefined)',
+      'after.doc.list.length = 0',
+      'after.doc.empty = []',
+      'after.doc.empty = new Date(0)',
+      'after.doc.empty.toJSON = undefined',
+      'delete after.doc.empty',
+      'after.id = "1"',
+      'after.extra = null',
+      'key.id++',
+      'changed.pop()',
+    ];
+    const { transform } =
+      await transformOf(`const edits = [${edits.map((edit) => `({ after, key, changed }) => ${edit}`).join()}];
+      export default (event) => (edits[event.before.edit](event), event);`);
+    for (const [edit, code] of edits.entries()) {
+      const row = {
+        before: { edit },
+        after: { id: 1, doc: { list: [1], empty: {} } },
+        changed: ['id'],
+        key: { id: 1 },
+      };
+      const [event] = eventsOf((await transform.run([change(`,${JSON.stringify(row).slice(1, -1)}`)])).outputs[0]);
+      runInThisContext(`({ after, key, changed }) => ${code}`)(row);
+      const { before, after, changed, key } = event;
+      expect({ before, after, changed, key }, code).toEqual(JSON.parse(JSON.stringify(row)));
+    }
   });
 
   const NONSENSE = {
