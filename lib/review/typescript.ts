@@ -56,7 +56,7 @@ export function typeScriptOf(subscription: string, { definitions }: EventSchema)
     return `${commentOf(schema)}export type ${name} =${type.startsWith('\n') ? '' : ' '}${type};\n`;
   });
   return [
-    `// Written by "rowfan types ${subscription}". Run that again when the config or a table changes.\n`,
+    `// The events of ${subscription}. Run "rowfan types" again when the config or a table changes.\n`,
     ...types,
   ].join('\n');
 }

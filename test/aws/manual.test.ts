@@ -1,4 +1,5 @@
 // The manual's other consumers run in the rehearsal.
+import { resolve } from 'node:path';
 import { expect, test } from 'vitest';
 import { loadConfig } from '../../lib/config/load.ts';
 import { requireDeployable } from '../../lib/operate/deployable.ts';
@@ -20,9 +21,9 @@ test.each(['A queue that rowfan creates', 'A queue that the team has', 'A webhoo
 
 test('the Lambda consumer stops at its first failure', async () => {
   const { folder, write } = workspace();
-  const apply =
-    'export const applied = []; const console = { error() {} }; const apply = (e) => applied.push(e.key.id);';
-  write('consumer.mjs', `${apply}\n${exampleUnder('consumers', 'With Lambda', 'js')}`);
+  const apply = 'export const applied = []; const apply = (e) => applied.push(e.key.id);';
+  const example = exampleUnder('consumers', 'With Lambda', 'js');
+  write('consumer.mjs', `${apply}\n${example.replace('rowfan/consumer', resolve('lib/consumer/index.ts'))}`);
   const { handler, applied } = await import(`${folder}/consumer.mjs`);
   const Records = [{ id: 1 }, null, { id: 3 }].map((key, i) => ({
     messageId: `m${i}`,

@@ -16,7 +16,8 @@ function disarm(command: Command): Command {
 /** Gives a quoted command to the real command line, which does all but act on it. */
 async function parse(quoted: string) {
   const [, name, ...args] = quoted.slice(1, -1).split(' ');
-  const { command } = await import(`../../lib/cli/${name}.ts`);
+  // A copy of the module, since other files of this process run the real command.
+  const { command } = await import(`${process.cwd()}/lib/cli/${name}.ts?disarmed`);
   await disarm(command).parseAsync(args, { from: 'user' });
 }
 

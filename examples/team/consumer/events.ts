@@ -1,4 +1,4 @@
-// Written by "rowfan types search". Run that again when the config or a table changes.
+// The events of search. Run "rowfan types" again when the config or a table changes.
 
 export type Json = string | number | boolean | null | Json[] | { [name: string]: Json };
 
