@@ -49,6 +49,13 @@ export function readSteadyKey({ op, bytes, start, end }: Change): Image | undefi
   return !key || (changed && (JSON.parse(changed) as string[]).some((name) => key.has(name))) ? undefined : key;
 }
 
+/** With `changed` worked out, if there are two images. */
+export function rowOf(key: Image | null, before: Image | null, after: Image | null): Row {
+  const changed =
+    before && after ? [...after.keys()].filter((name) => after.get(name) !== before.get(name)) : undefined;
+  return { key, before, after, changed };
+}
+
 export function imageJson(image: Image | null): string {
   if (!image) return 'null';
   let members = '';

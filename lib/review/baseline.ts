@@ -18,14 +18,19 @@ export interface Baseline {
   hashOf(file: string): string | undefined;
   /** Names are settled at synth, where no store remembers a rename. */
   isDeployed: boolean;
-  /** What could not be read. */
+  /** A sentence for each team's file that cannot be read, and so may have hidden anything. */
+  unreadable: string[];
   warnings: string[];
 }
 
 /** Its relative paths start where today's do, so that a path which is written alike counts as the same. */
 function fromFile(file: string, today: string, hashOf: Baseline['hashOf']): Baseline {
   const { config, broken } = loadTeams(file, { base: dirname(resolve(today)) });
-  const warnings = broken.map((each) => `${each.file} was broken before, so what it holds may count as new.`);
+  const unreadable = broken.map(
+    ({ file: name }) =>
+      `${name} does not load as it was, so what it hid is not known. Compare it by eye, or set the variables that it used.`,
+  );
+  const warnings: string[] = [];
   let known: KnownSource[] | undefined;
   try {
     known = readTablesFile(tablesFileOf(file), config);
@@ -33,7 +38,7 @@ function fromFile(file: string, today: string, hashOf: Baseline['hashOf']): Base
     if (!(error instanceof UsageError)) throw error;
     warnings.push(`The earlier ${TABLES_FILE} cannot be used, so today's stands for it.`);
   }
-  return { config, known, hashOf, isDeployed: config.aws !== undefined, warnings };
+  return { config, known, hashOf, isDeployed: config.aws !== undefined, unreadable, warnings };
 }
 
 function fromCommit(ref: string, today: string): Baseline {
@@ -59,6 +64,7 @@ function fromCommit(ref: string, today: string): Baseline {
       config: { streams: [], subscriptions: [] },
       hashOf,
       isDeployed: false,
+      unreadable: [],
       warnings: [`${ref} has no ${basename(today)}, so everything counts as new.`],
     };
 
@@ -81,8 +87,7 @@ function fromCommit(ref: string, today: string): Baseline {
 /** `given` is a config, its folder, or else a git ref. */
 export function readBaseline(given: string, configFile: string): Baseline {
   const today = findMainFile(configFile);
-  const found = statSync(given, { throwIfNoEntry: false });
-  const file = found?.isDirectory() ? join(given, basename(today)) : given;
+  const file = existsSync(given) && statSync(given).isDirectory() ? join(given, basename(today)) : given;
   if (!existsSync(file)) return fromCommit(given, today);
   const pathOf = (name: string) => resolve(dirname(file), name);
   return fromFile(file, today, (name) =>
@@ -95,5 +100,6 @@ export const deployedBaseline = (deployed: Config): Baseline => ({
   config: underStoredNames(deployed, (_, named) => shownName(named)),
   hashOf: (file) => deployed.transformFiles?.[file],
   isDeployed: true,
+  unreadable: [],
   warnings: [],
 });

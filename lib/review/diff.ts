@@ -2,12 +2,12 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
-import type { Config, SubscriptionConfig } from '../config/types.ts';
+import type { Config, SourceConfig, SubscriptionConfig } from '../config/types.ts';
 import { compile, sourceHash } from '../transform/compile.ts';
 import type { Baseline } from './baseline.ts';
 import { implies } from './implies.ts';
 import { forerunnerOf, lossesOf } from './losses.ts';
-import { exposuresByRule, exposuresOf, type Sight, sightOf } from './sight.ts';
+import { exposuresByRule, exposuresOf, type Sight, sightOf, unseenExposures } from './sight.ts';
 import type { KnownSource } from './tables-file.ts';
 
 export interface ColumnChange {
@@ -119,6 +119,24 @@ async function* transformNotes(
   if (edited.length > 0) yield [`the transform's code differs in ${edited.join(', ')}`, reason];
 }
 
+/** By `stream/source`, with the stream's earlier name. */
+function sourcesOf({ streams }: Config, subscription: SubscriptionConfig, formerName = (stream: string) => stream) {
+  const read = streams.filter(({ name }) => subscription.streams.includes(name));
+  return new Map(
+    read.flatMap(({ name, sources }) => sources.map((each) => [`${formerName(name) || name}/${each.name}`, each])),
+  );
+}
+
+function* sourceNotes(before: Map<string, SourceConfig>, after: Map<string, SourceConfig>): Generator<Note> {
+  const placeOf = (source: SourceConfig) =>
+    'url' in source ? `${source.url.host}:${source.url.port}` : source.binlogs;
+  for (const name of missingFrom(before.keys(), after.keys())) yield [`it no longer reads the source ${name}`];
+  for (const [name, source] of after) {
+    if (!before.has(name)) yield [`it reads the new source ${name}`, 'a source is new'];
+    else if (placeOf(before.get(name)!) !== placeOf(source)) yield [`the source ${name} has another address`];
+  }
+}
+
 function rowChange({ where: before }: SubscriptionConfig, { where: after }: SubscriptionConfig): TeamDiff['rows'] {
   const [appear, vanish] = [!implies(after, before), !implies(before, after)];
   return appear || vanish ? { before: before ?? null, after: after ?? null, appear, vanish } : undefined;
@@ -144,13 +162,7 @@ export async function diffConfigs(baseline: Baseline, config: Config, known: Kno
         [undefined, rows?.appear && 'rows appear'],
         ...settingNotes(old, now, known !== undefined),
       );
-      const sourcesOf = (of: Config, streams: string[], nameOf = (name: string) => name) =>
-        of.streams
-          .filter(({ name }) => streams.includes(name))
-          .flatMap(({ name, sources }) => sources.map((source) => ({ source, id: `${nameOf(name)}/${source.name}` })));
-      const had = sourcesOf(before, old.streams).map(({ id }) => id);
-      for (const { source, id } of sourcesOf(config, now.streams, formerName))
-        if (!had.includes(id)) notes.push([`it reads the new source ${source.name}`, 'a source is new']);
+      notes.push(...sourceNotes(sourcesOf(before, old), sourcesOf(config, now, formerName)));
       for await (const note of transformNotes(old, now, baseline)) notes.push(note);
     }
     const { name, owner } = (now ?? old)!;
@@ -174,14 +186,20 @@ export async function diffConfigs(baseline: Baseline, config: Config, known: Kno
     ...pairs.map(([old, now]) => teamDiff(old, now)),
     ...removed.map((old) => teamDiff(old, undefined)),
   ]);
+  function exposuresFor(now: SubscriptionConfig, index: number): string[] {
+    if (!known || !knownBefore) return exposuresByRule(now, config, before);
+    const gainsColumns = all[index]!.columns.some((column) => column.before === null);
+    return [
+      ...exposuresOf(now, config, before, known),
+      ...unseenExposures(now, { config, before }, { known, knownBefore, gainsColumns }),
+    ];
+  }
   const hasChanged = ({ state, tables, columns, rows, settings }: TeamDiff) =>
     state !== 'changed' || rows || [tables.appear, tables.vanish, columns, settings].some(({ length }) => length > 0);
   return {
     teams: all.filter(hasChanged),
     losses: lossesOf(baseline, config),
-    exposures: config.subscriptions.flatMap((now) =>
-      known ? exposuresOf(now, config, before, known) : exposuresByRule(now, config, before),
-    ),
+    exposures: [...baseline.unreadable, ...config.subscriptions.flatMap(exposuresFor)],
     warnings: baseline.warnings,
   };
 }

@@ -62,8 +62,8 @@ function eventDifferences({ fields, without }: Expected, event: string): string[
   return [
     ...[...fields].flatMap(([name, json]) => differences(name, json, members.get(name))),
     ...without
-      .flatMap((name) => [...members].flatMap(([member, json]) => placesOf(name, member, json)))
-      .map((place) => `${place} is there, and should not be`),
+      .flatMap((name) => placesOf(name, '', event))
+      .map((place) => `${place.slice(1)} is there, and should not be`),
   ];
 }
 

@@ -1,10 +1,19 @@
 // Which tables and columns a subscription sees, and which of them were hidden from it before.
 import { hiddenFrom } from '../config/build.ts';
 import type { Config, SubscriptionConfig } from '../config/types.ts';
+import { columnMatcher, columnPattern } from '../match/columns.ts';
 import { tableMatcher } from '../match/tables.ts';
 import { qualifiedName, type TableDefinition } from '../model/table.ts';
 import { listOf } from '../rules/check.ts';
-import { maskedBy, type Rules, rulesOf, type Treatment, treatmentsOf, whyWithheld } from '../rules/treatments.ts';
+import {
+  maskedBy,
+  namesTable,
+  type Rules,
+  rulesOf,
+  type Treatment,
+  treatmentsOf,
+  whyWithheld,
+} from '../rules/treatments.ts';
 import { takenBy } from './known-tables.ts';
 import { forerunnerOf } from './losses.ts';
 import type { KnownSource } from './tables-file.ts';
@@ -40,23 +49,28 @@ export function sightOf(
   return sight;
 }
 
-/** The earlier rules that hide, on each of the subscription's streams. A new subscription had only `sensitive`. */
+/**
+ * The earlier rules that hide, on each of the subscription's streams. A new subscription had only `sensitive`. A new
+ * stream may read the same tables as any other did, so it is held against all of theirs.
+ */
 function earlierRules(now: SubscriptionConfig, config: Config, before: Config) {
   const old = forerunnerOf(now, before.subscriptions);
-  return config.streams.flatMap((stream) => {
-    const was = now.streams.includes(stream.name) && forerunnerOf(stream, before.streams);
-    if (!was) return [];
-    const sensitive = hiddenFrom(old?.name ?? now.name, [was])[was.name] ?? [];
-    const took = old?.streams.includes(was.name) ? tableMatcher(old) : () => false;
-    return { stream, was, took, rules: { ...now, columns: old?.columns, sensitive } };
-  });
+  return config.streams
+    .filter(({ name }) => now.streams.includes(name))
+    .map((stream) => {
+      const was = [forerunnerOf(stream, before.streams) ?? before.streams].flat();
+      const sensitive = Object.values(hiddenFrom(old?.name ?? now.name, was)).flat();
+      const took = old ? tableMatcher(old) : () => false;
+      const unread = was.flatMap(({ exclude }) => exclude);
+      return { stream, unread, took, rules: { ...now, columns: old?.columns, sensitive } };
+    });
 }
 
 /** Both sets of rules are held against today's tables, so that a migration alone shows nothing. */
 export function exposuresOf(now: SubscriptionConfig, config: Config, before: Config, known: KnownSource[]): string[] {
   const shown = new Map<string, string[]>();
-  for (const { stream, was, took, rules } of earlierRules(now, config, before)) {
-    const wasRead = tableMatcher({ exclude: was.exclude });
+  for (const { stream, unread, took, rules } of earlierRules(now, config, before)) {
+    const wasRead = tableMatcher({ exclude: unread });
     for (const table of takenBy(now, [stream], known).flatMap(({ tables }) => tables)) {
       const earlier = wasRead(table)
         ? seenUnder(took(table) ? rules : { ...rules, columns: undefined }, table)
@@ -76,19 +90,62 @@ export function exposuresOf(now: SubscriptionConfig, config: Config, before: Con
   return [...shown].map(([what, tables]) => `${now.name} would see ${what} of ${listOf(tables)}, hidden until now.`);
 }
 
-/** With no definitions at hand, any rule that hides and is gone may show something. */
+const missing = (all: string[] = [], from: string[] = []) => all.filter((entry) => !from.includes(entry));
+
+/** The entries that hid a column, and are gone or hide less. */
+function droppedEntries(earlier: Rules, today: Rules): string[] {
+  const blanking = (rules: Rules) => [
+    ...rules.sensitive,
+    ...(rules.columns?.exclude ?? []),
+    ...maskedBy(rules, 'redact'),
+  ];
+  return [
+    ...missing(blanking(earlier), blanking(today)),
+    ...missing(maskedBy(earlier, 'hash'), [...blanking(today), ...maskedBy(today)]),
+  ];
+}
+
+/** Under `include`, an entry of `exclude` lets the rest of its table through. */
+function addedEntries({ columns: earlier }: Rules, { columns: today }: Rules): string[] {
+  if (!earlier?.include) return [];
+  const opening = missing(today?.exclude, earlier.exclude).filter((entry) => namesTable(columnPattern(entry)));
+  return [
+    ...missing(today?.include ?? ['every column'], earlier.include),
+    ...opening.map((entry) => `the table of ${entry}`),
+  ];
+}
+
+const maySee = ({ name }: SubscriptionConfig, entries: string[]) =>
+  [...new Set(entries)].map((entry) => `${name} may see ${entry}, hidden until now.`);
+
+/** With no definitions at hand, any rule that hides less may show something. */
 export function exposuresByRule(now: SubscriptionConfig, config: Config, before: Config): string[] {
-  const missing = (all: string[] = [], from: string[] = []) => all.filter((entry) => !from.includes(entry));
-  const loosened = earlierRules(now, config, before).flatMap(({ stream, was, rules }) => {
+  const loosened = earlierRules(now, config, before).flatMap(({ stream, unread, rules }) => {
     const today = rulesOf(now, stream.name);
-    const dropped = [...today.sensitive, ...(today.columns?.exclude ?? []), ...maskedBy(today, 'redact')];
-    const included = rules.columns?.include;
-    return [
-      ...missing(was.exclude, stream.exclude),
-      ...missing([...rules.sensitive, ...(rules.columns?.exclude ?? []), ...maskedBy(rules, 'redact')], dropped),
-      ...missing(maskedBy(rules, 'hash'), [...dropped, ...maskedBy(today)]),
-      ...(included ? missing(today.columns?.include ?? ['every column'], included) : []),
-    ];
+    return [...missing(unread, stream.exclude), ...droppedEntries(rules, today), ...addedEntries(rules, today)];
   });
-  return [...new Set(loosened)].map((entry) => `${now.name} may see ${entry}, hidden until now.`);
+  return maySee(now, loosened);
+}
+
+/**
+ * For an entry that is gone and names none of today's columns. The definitions may be out of date, or the column may
+ * have been renamed. It is harmless only if the column was there before, and no other has appeared.
+ */
+export function unseenExposures(
+  now: SubscriptionConfig,
+  configs: { config: Config; before: Config },
+  tables: { known: KnownSource[]; knownBefore: KnownSource[]; gainsColumns: boolean },
+): string[] {
+  const isIn = (sources: KnownSource[], entry: string) => {
+    const names = columnMatcher([entry]);
+    return sources.some((each) => each.tables.some((table) => table.columns.some((column) => names(table, column))));
+  };
+  const dropped = earlierRules(now, configs.config, configs.before).flatMap(({ stream, rules }) =>
+    droppedEntries(rules, rulesOf(now, stream.name)),
+  );
+  const { known, knownBefore, gainsColumns } = tables;
+  return maySee(
+    now,
+    dropped.filter((entry) => !isIn(known, entry) && (gainsColumns || !isIn(knownBefore, entry))),
+  );
 }

@@ -13,10 +13,10 @@ import { isMapping, valueAt } from '../config/yaml.ts';
 import { splitName, unquoteName } from '../match/glob.ts';
 import type { Change } from '../model/change.ts';
 import { sliceMembers, toJson } from '../model/json.ts';
-import { type Image, imageJson } from '../model/row.ts';
+import { type Image, imageJson, rowOf } from '../model/row.ts';
 import { qualifiedName, type TableDefinition, type TableName } from '../model/table.ts';
 import { listOf, mapOf, section, text, word } from '../options/fields.ts';
-import { changeOf, rowOf } from '../route/sample.ts';
+import { changeOf } from '../route/sample.ts';
 import { asEventValue, blankValue } from '../values/written.ts';
 import { findTable } from './known-tables.ts';
 import type { KnownSource } from './tables-file.ts';
@@ -145,7 +145,7 @@ function readChange(file: ConfigFile, path: Path, fields: z.output<typeof change
   return { stream: holders[0].stream, change: changeOf(sample, table, holders[0].source) };
 }
 
-function readExpected(file: ConfigFile, path: Path): Expected {
+function readExpected(file: ConfigFile, path: Path, real: string[]): Expected {
   const fields = sliceMembers(jsonAt(file, path));
   const [table, without] = ['table', 'without'].map((key) => valueAt(file.value, [...path, key]));
   const name = typeof table === 'string' && !fields.has('database') && nameIn(undefined, table);
@@ -153,6 +153,15 @@ function readExpected(file: ConfigFile, path: Path): Expected {
   fields.delete('without');
   const columns = listOf(text).safeParse(without === undefined ? [] : without).data;
   if (!columns) file.report([...path, 'without'], 'Give a list of columns.');
+  // A name that nothing has would always pass.
+  for (const column of columns ?? []) {
+    const meant = nearest(column.split('.').at(-1)!, real);
+    if (column.toLowerCase() !== meant?.toLowerCase() && !real.includes(column) && (meant ?? column.includes('.')))
+      file.report(
+        [...path, 'without'],
+        `There is no column "${column}". Give a name alone${meant ? `, such as "${meant}"` : ''}.`,
+      );
+  }
   return { fields, without: columns ?? [] };
 }
 
@@ -166,6 +175,7 @@ export function readTestFile(name: string, config: Config, known: KnownSource[])
   const tests = fields.tests.flatMap((test, index): Test | [] => {
     const path = ['tests', index];
     const read = readChange(file, [...path, 'change'], test.change, known);
+    const columns = read?.change.table?.columns.map((column) => column.name) ?? [];
     const expected = new Map<string, Expected[]>();
     for (const [subscription, events] of test.expect) {
       const at = [...path, 'expect', subscription];
@@ -173,7 +183,7 @@ export function readTestFile(name: string, config: Config, known: KnownSource[])
         file.report(at, `There is no such subscription. ${chooseFrom(subscription, names)}`);
       expected.set(
         subscription,
-        events.map((_, number) => readExpected(file, [...at, number])),
+        events.map((_, number) => readExpected(file, [...at, number], columns)),
       );
     }
     const stream = config.streams.find((each) => each.name === read?.stream);

@@ -3,7 +3,7 @@ import { UsageError } from '../base/errors.ts';
 import { type Change, hasRow, OPS, type Op, type Transaction, withBody } from '../model/change.ts';
 import { readIdentity } from '../model/ids.ts';
 import { compactJson, sliceMembers } from '../model/json.ts';
-import { type Image, imageJson, type Row, rowBody } from '../model/row.ts';
+import { type Image, imageJson, type Row, rowBody, rowOf } from '../model/row.ts';
 import { type Column, qualifiedName, type TableDefinition, type TableName } from '../model/table.ts';
 import { asEventValue } from '../values/written.ts';
 
@@ -31,12 +31,6 @@ function isJson(text: string): boolean {
   } catch {
     return false;
   }
-}
-
-export function rowOf(key: Image | null, before: Image | null, after: Image | null): Row {
-  const changed =
-    before && after ? [...after.keys()].filter((name) => after.get(name) !== before.get(name)) : undefined;
-  return { key, before, after, changed };
 }
 
 function parseSample(text: string, place: string): Sample {

@@ -1,5 +1,6 @@
 // The program in a transform's process. compile.ts bundles it with the team's module.
 import { writeSync } from 'node:fs';
+import { setImmediate } from 'node:timers/promises';
 import { ByteWriter } from '../base/byte-writer.ts';
 import { parseEvent } from './digits.ts';
 import { type Fault, type Head, LAST_WORDS, ONE, type Reply, SAME_ROWS, type Setup } from './protocol.ts';
@@ -17,8 +18,9 @@ const NEWLINE = 0x0a;
 
 function faultOf(error: unknown, what = 'threw'): Fault {
   if (error instanceof Nonsense) return error.fault;
-  if (!(error instanceof Error)) return { what, said: typeof error === 'string' ? error : `a ${typeof error}` };
-  return { what, said: `${error.name}: ${error.message}`, stack: error.stack ?? '' };
+  const { name = 'an object', message, stack } = Object(error) as Partial<Record<keyof Error, unknown>>;
+  if (typeof message !== 'string') return { what, said: typeof error === 'string' ? error : 'what is no Error' };
+  return { what, said: `${String(name)}: ${message}`, stack: typeof stack === 'string' ? stack : '' };
 }
 
 const isSameHead = (a: Head, b: Head) =>
@@ -30,7 +32,7 @@ export function serve(load: () => Promise<{ default?: unknown }>): void {
   // Some packages talk to a parent process if there seems to be one.
   process.send = undefined;
   const out = new ByteWriter(65_536);
-  const lastWords = (fault: Fault) => writeSync(LAST_WORDS, `${JSON.stringify({ ...fault, at: watchdog.at() })}\n`);
+  const lastWords = (fault: Fault) => writeSync(LAST_WORDS, `${JSON.stringify(fault)}\n`);
   let transform: Transform;
   let context: object;
 
@@ -53,8 +55,8 @@ export function serve(load: () => Promise<{ default?: unknown }>): void {
   async function transformAll(lines: Buffer, { counts, heads }: Reply): Promise<undefined> {
     const due = performance.now() + REPLY_AFTER;
     for (let start = 0, written = 0; start < lines.length && out.length < MOST_REPLY_BYTES; ) {
-      watchdog.begin(counts.length);
       const end = lines.indexOf(NEWLINE, start);
+      watchdog.begin(counts.length, end - start);
       const { event, digits } = parseEvent(lines.toString('utf8', start, end));
       start = end + 1;
       const given = headOf(event);
@@ -83,6 +85,8 @@ export function serve(load: () => Promise<{ default?: unknown }>): void {
     const fault = await ('timeout' in message
       ? setUp(message).catch((error: unknown) => faultOf(error, 'threw as it was loaded:'))
       : transformAll(message, reply).catch(faultOf));
+    // A promise that the code forgot to await is reported only now.
+    await setImmediate();
     watchdog.rest();
     send({ ...reply, bodies: out.buffer.subarray(0, out.length), ...(fault && { fault }) });
   }

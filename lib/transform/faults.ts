@@ -32,7 +32,15 @@ export function valuesIn(value: unknown): string[] {
 }
 
 function without(hidden: string[], said: string): string {
-  const values = hidden.filter(({ length }) => length >= SHORTEST_HIDDEN).sort((a, b) => b.length - a.length);
+  const spellings = (value: string) => [
+    value,
+    JSON.stringify(value).slice(1, -1),
+    encodeURIComponent(value.toWellFormed()),
+  ];
+  const values = hidden
+    .filter(({ length }) => length >= SHORTEST_HIDDEN)
+    .flatMap(spellings)
+    .sort((a, b) => b.length - a.length);
   const whole = values.reduce((text, value) => text.replaceAll(value, '…'), said);
   // JSON.parse, for one, quotes a piece of its input.
   return whole.replace(/(?<=^|[ .])(["'`])(.{4,}?)\1(?=$|[ .,)])/gs, (quoted, quote: string, piece: string) =>

@@ -3,7 +3,7 @@ import { UsageError } from '../base/errors.ts';
 import { type Change, withBody } from '../model/change.ts';
 import { listHalf } from '../model/ids.ts';
 import { toJson } from '../model/json.ts';
-import { type Image, readBody, readRow, rowBody } from '../model/row.ts';
+import { type Image, readBody, readRow, rowBody, rowOf } from '../model/row.ts';
 import type { ShownColumn, ShownTable } from '../model/shown.ts';
 import type { TableDefinition } from '../model/table.ts';
 import { asEventValue } from '../values/written.ts';
@@ -69,6 +69,8 @@ export function asTypedRow(output: Change): Change {
   if (extra !== undefined) throw new UsageError(`It has no place for "${extra}". Set columns of "after".`);
   if (!/^[{n]/.test(members.get('key')!)) throw new UsageError('Its key is a row\'s. Leave "key" an object.');
   const row = readRow(output);
+  if (row.key && [...row.key.keys()].sort().join() !== output.table!.key.toSorted().join())
+    throw new UsageError('Its key is the table\'s. Leave the columns of "key" as they are.');
   const needed = { insert: ['after'], read: ['after'], delete: ['before'] }[output.op as string] ?? ['before', 'after'];
   const missing = needed.find((name) => members.get(name) === 'null');
   if (missing) throw new UsageError(`It needs "${missing}" in each ${output.op}. Keep that row.`);
@@ -82,7 +84,9 @@ export function asTypedRow(output: Change): Change {
     return json === 'null' || json[0] === '"' ? json : toJson(json);
   }
   const fitAll = (image: Image | null) => image && new Map([...image].map(([name, json]) => [name, fit(name, json)]));
-  const body = rowBody({ ...row, key: fitAll(row.key), before: fitAll(row.before), after: fitAll(row.after) });
+  const [key = null, before = null, after = null] = [row.key, row.before, row.after].map(fitAll);
+  // Such a format gives old values by `changed`, which the code may not have kept up.
+  const body = rowBody(output.op === 'update' ? rowOf(key, before, after) : { key, before, after });
   const columns = [...table.columns, ...added.values()];
   return withBody({ ...output, table: added.size > 0 ? variantOf(table, { columns }) : table }, body);
 }

@@ -7,8 +7,7 @@ import type { Log } from '../base/log.ts';
 import type { Program } from './compile.ts';
 import { LAST_WORDS, type LastWords, MOST_RESIDENT_MB, type Reply, type Setup } from './protocol.ts';
 
-/** Without `at`, it ended too suddenly to say where it was. */
-export type Death = { death: Omit<LastWords, 'at'> & Partial<LastWords> };
+export type Death = { death: LastWords };
 
 export interface TransformProcess {
   /** One message at a time. */
@@ -17,18 +16,15 @@ export interface TransformProcess {
   stop(): Promise<void>;
 }
 
-const LONGEST_LINE = 2000;
-
 export function startProcess({ code }: Program, log: Log): TransformProcess {
   // The heap may pass the watchdog's limit, so that the watchdog is the one to notice.
-  const flags = ['--input-type=module', `--max-old-space-size=${2 * MOST_RESIDENT_MB}`, '--max-semi-space-size=8'];
+  const flags = ['--input-type=module', `--max-old-space-size=${8 * MOST_RESIDENT_MB}`, '--max-semi-space-size=8'];
   const child = spawn(process.execPath, flags, {
     // Lambda's Node may need this to find its libraries. The process forgets it before it loads the team's code.
     env: { LD_LIBRARY_PATH: process.env.LD_LIBRARY_PATH },
     stdio: ['pipe', 'pipe', 'pipe', 'ipc', 'pipe'],
     serialization: 'advanced',
   });
-  const linesOf = (descriptor: number) => createInterface({ input: child.stdio[descriptor] as Readable });
   let isAlive = true;
   let words: LastWords | undefined;
   let answer: (reply: Reply) => void = () => {};
@@ -47,9 +43,12 @@ export function startProcess({ code }: Program, log: Log): TransformProcess {
       );
     });
     // Standard output may be a target, so what the code prints goes to the log.
-    for (const descriptor of [1, 2])
-      linesOf(descriptor).on('line', (line) => log.info(`The transform printed: ${line.slice(0, LONGEST_LINE)}`));
-    linesOf(LAST_WORDS).once('line', (line) => (words = JSON.parse(line) as LastWords));
+    for (const printed of [child.stdout!, child.stderr!])
+      printed.setEncoding('utf8').on('data', (text: string) => log.info(`The transform printed: ${text.trimEnd()}`));
+    createInterface({ input: child.stdio[LAST_WORDS] as Readable }).once(
+      'line',
+      (line) => (words = JSON.parse(line) as LastWords),
+    );
     child.on('message', (reply: Reply) => answer(reply));
     child.stdin!.on('error', () => {}).end(code);
   });

@@ -51,6 +51,6 @@ export interface Fault {
 }
 
 export interface LastWords extends Fault {
-  /** The event that it was at, from 0. */
-  at: number;
+  /** The event that took too long or too much, from 0. A crash names none, since an earlier event may have set it off. */
+  at?: number;
 }

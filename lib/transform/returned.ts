@@ -29,7 +29,7 @@ function kindOf(value: unknown): string {
   if (value === undefined || value === null) return String(value);
   if (typeof value !== 'object') return `a ${typeof value}`;
   const name = Array.isArray(value) ? 'list' : Object.prototype.toString.call(value).slice(8, -1);
-  return name === 'Object' ? 'an object' : `a ${name}`;
+  return name === 'Object' ? 'an object' : `${/^[AEIO]/.test(name) ? 'an' : 'a'} ${name}`;
 }
 
 let hasBigInt = false;
@@ -54,7 +54,7 @@ function unwritableIn(value: unknown, depth: number): string | undefined {
   return undefined;
 }
 
-const isImage = (value: unknown) => value === null || isMap(value);
+const isImage = (value: unknown) => value === null || (isMap(value) && !('toJSON' in value));
 const isText = (value: unknown) => typeof value === 'string';
 
 /** What each field must be, if it is there. */
@@ -66,6 +66,7 @@ const FIELDS = new Map<string, [fits: (value: unknown) => boolean, needed: strin
   ['type', [isText, 'text']],
   ['topic', [isText, 'text']],
   ['blob', [() => false, 'left out, since consumers would fetch it']],
+  ['copy', [() => false, 'left out, since consumers would take the event for a repeat']],
 ]);
 
 export function listOf(returned: unknown): unknown[] {

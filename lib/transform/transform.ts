@@ -60,6 +60,7 @@ export async function openTransform(
 ): Promise<Transform> {
   const { module, timeout, env: settings } = subscription.transform!;
   const subject = `The transform ${module}`;
+  const ownLog = log.child({ subscription: subscription.name });
   const limit = pLimit(Math.min(subscription.concurrency, MOST_PROCESSES));
   const idle: Running[] = [];
   let secretValues: string[] = [];
@@ -72,11 +73,11 @@ export async function openTransform(
     return Object.fromEntries(settings.map(([name], index) => [name, values[index]!]));
   }
 
-  async function take(): Promise<Running> {
+  async function take(mustBeNew = false): Promise<Running> {
     const env = await readEnv();
     for (let running; (running = idle.pop()); await running.process.stop())
-      if (running.process.isAlive() && running.env === JSON.stringify(env)) return running;
-    const process = startProcess(program, log.child({ subscription: subscription.name }));
+      if (!mustBeNew && running.process.isAlive() && running.env === JSON.stringify(env)) return running;
+    const process = startProcess(program, ownLog);
     const answer = await process.ask({ env, timeout });
     const fault = 'death' in answer ? answer.death : answer.fault;
     if (!fault) return { process, env: JSON.stringify(env) };
@@ -95,17 +96,20 @@ export async function openTransform(
     );
   }
 
-  async function runRows(rows: Change[]): Promise<Transformed> {
-    const running = await take();
+  async function runRows(rows: Change[], alone = false): Promise<Transformed> {
+    const running = await take(alone);
     const answer = await running.process.ask(linesOf(rows));
     if (!('death' in answer)) {
       idle.push(running);
       const outputs = outputsOf(rows, answer);
       return { outputs, failure: answer.fault && failureOf(rows[outputs.length]!, answer.fault) };
     }
-    // What it had done is lost with it. If it could not say where it was, halving finds out.
-    const at = rows.length === 1 ? 0 : answer.death.at;
-    if (at === undefined || at >= rows.length) return runRows(rows.slice(0, rows.length >> 1));
+    // What it had done is lost with it. A crash is an event's fault only if it comes again with that event alone, in a new process.
+    const { at = alone ? 0 : undefined } = answer.death;
+    if (at === undefined) {
+      ownLog.warn(`${subject} crashed. It is started again with fewer events, to find which is the cause.`);
+      return runRows(rows.slice(0, Math.ceil(rows.length / 8)), rows.length <= 8);
+    }
     const before = at > 0 ? await runRows(rows.slice(0, at)) : { outputs: [] };
     return before.outputs.length < at ? before : { ...before, failure: failureOf(rows[at]!, answer.death) };
   }

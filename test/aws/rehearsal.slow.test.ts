@@ -189,7 +189,7 @@ test("a transform runs from its own function's bundle, and its failures are sing
   const data = { far: 3, salted: secrets['prod/salt'].length, sees: ['SALT'] };
   expect(shaped.events).toMatchObject([1, 4].map((id) => ({ key: { id }, data })));
   const { stdout } = await operator().ok('dead-letters', 'list', 'shaped', '--stack', 'rowfan', '--json');
-  expect(JSON.parse(stdout).letters).toMatchObject([
+  expect(JSON.parse(stdout)).toMatchObject([
     { events: 1, error: expect.stringContaining('at transforms/shape.ts:4:') },
     { events: 1, error: expect.stringContaining('took longer than 1 s') },
   ]);

@@ -18,6 +18,10 @@ function diff(before: object, after: object, { hasTables = true } = {}) {
 }
 
 const team = (rules: object, stream = {}) => configOf({ team: { tables: 'shop.orders', ...rules } }, stream);
+const beside = (config) => ({
+  ...config,
+  streams: { ...config.streams, other: { sources: { main: { url: 'mysql://cdc@127.0.0.1:9' } } } },
+});
 const hashKey = { env: 'KEY' };
 const masked = (mask: string) => ({ columns: { mask: { email: mask }, hashKey } });
 const only = (...include: string[]) => ({ columns: { include } });
@@ -52,6 +56,15 @@ describe('for each team', () => {
     expect(await diff(team(before), team(after))).toMatchObject({ teams: [expected], losses: [], exposures: [] });
   });
 
+  it('a stream that it no longer reads, and a source that has moved, are changes', async () => {
+    const moved = team({ stream: 'shop' }, { sources: { main: { url: 'mysql://cdc@127.0.0.1:10' } } });
+    const { teams } = await diff(beside(team({ stream: ['shop', 'other'] })), beside(moved));
+    expect(teams[0].settings).toEqual([
+      'it no longer reads the source other/main',
+      'the source shop/main has another address',
+    ]);
+  });
+
   it('another spelling changes nothing', async () => {
     const respelt = team({ tables: 'shop.ord*', where: '(ID = 2) and  total>1' });
     expect((await diff(team({ where: 'total > 1 AND id = 2' }), respelt)).teams).toEqual([]);
@@ -74,6 +87,13 @@ describe.each([true, false])('with tables known: %s', (hasTables) => {
     [team(masked('hash')), team({})],
     [team(only('id')), team(only('id', 'email'))],
     [team(only('id')), team({})],
+    [team({ columns: { exclude: 'unknown' } }), team({})],
+    [
+      team({ tables: 'shop.*', ...only('shop.users.id') }),
+      team({ tables: 'shop.*', columns: { include: 'shop.users.id', exclude: 'shop.orders.zip' } }),
+    ],
+    [team({}, sensitive()), beside(team({ stream: 'other' }, sensitive()))],
+    [beside(team({ stream: 'shop', columns: { exclude: 'email' } })), beside(team({ stream: 'other' }))],
     [team({}, sensitive()), team({}, sensitive('team'))],
     [team({}, sensitive()), team({})],
     [team({}, { exclude: 'shop.orders' }), team({})],
@@ -196,6 +216,22 @@ crm (@all <b>): changed
       1,
       { losses: [expect.stringContaining('renamedFrom: team')], exposures: [expect.stringContaining('password')] },
     ]);
+  });
+
+  it("a rule may go with its column, unless another appears or a team's file cannot be read", async () => {
+    const space = repository({ team: { tables: 'shop.users' } });
+    space.write('old/rowfan.yaml', configOf({ team: { tables: 'shop.users', columns: { exclude: 'password' } } }));
+    space.write('old/rowfan.tables.json', pulled());
+    const exitWith = async (...columns) => {
+      space.write(
+        'rowfan.tables.json',
+        pulled([ORDERS, { ...USERS, columns: [...USERS.columns.slice(0, 2), ...columns] }]),
+      );
+      return (await space.run('diff', 'old')).code;
+    };
+    expect([await exitWith(), await exitWith({ ...USERS.columns[2], name: 'secret' })]).toEqual([0, 1]);
+    space.write('old/subscriptions/crm.yaml', { subscriptions: { crm: { owner: '${UNSET}', deliver: 'queue' } } });
+    expect(await exitWith()).toBe(1);
   });
 
   it('goes by the rules where there are no definitions, and says so', async () => {

@@ -137,6 +137,7 @@ tests:
       'search: [{ after: { total: "5" } }]': /after\.total is "5\.00", and should be "5"/,
       'search: [{ data: { doc: { n: 9007199254740992 } } }]': /data\.doc\.n is 9007199254740993/,
       'search: [{ data: { doc: { n: "9007199254740993" } } }]': /data\.doc\.n is 9007199254740993/,
+      'search: [{ without: data }]': /^data is there/,
       'search: [{ tpye: null }]': /tpye is absent/,
       'search: [{ without: [EMAIL] }]': /after\.email is there/,
     };
@@ -152,12 +153,22 @@ tests:
     const { code, stderr } = await withTests(`tests:
   - { name: a, change: { op: insert, table: shop.order, after: {} }, expect: { biling: [] } }
   - { name: b, change: { op: insert, table: shop.orders, after: { statsu: 1, status: payed, total: 1.005 } }, expect: { billing: [] } }
-  - { name: c, change: { op: update, table: shop.orders, after: {} }, expect: { billing: [] } }`).run('test');
+  - { name: c, change: { op: update, table: shop.orders, after: {} }, expect: { billing: [] } }
+  - { name: d, change: { op: insert, table: shop.orders, after: {} }, expect: { billing: [{ without: [emial, after.zip] }] } }`).run(
+      'test',
+    );
     expect(code).toBe(2);
     expect(stderr.split('\n').slice(1, -1)).toEqual(
-      ['"shop.orders"?', '"billing"?', '"status"?', 'labels (new, paid)', 'within its scale', 'needs "before"'].map(
-        (text) => expect.stringContaining(text),
-      ),
+      [
+        '"shop.orders"?',
+        '"billing"?',
+        '"status"?',
+        'labels (new, paid)',
+        'within its scale',
+        'needs "before"',
+        'such as "email"',
+        'such as "zip"',
+      ].map((text) => expect.stringContaining(text)),
     );
     expect(await repository(subscriptions).run('test')).toMatchObject({
       code: 2,

@@ -92,6 +92,8 @@ describe('what it returns', () => {
     '({ ...event, op: "done" })': /an unknown "op"/,
     '({ ...event, table: 7 })': /without a "database" and a "table"/,
     '({ ...event, after: [] })': /a list as "after"/,
+    '({ ...event, after: new Date(0) })': /a Date as "after"/,
+    '({ ...event, copy: {} })': /an object as "copy"/,
     '({ ...event, topic: 1 })': /a number as "topic"/,
     '({ ...event, blob: "https://example.com" })': /a string as "blob"/,
     '({ ...event, data: { n: NaN } })': /NaN inside "data"/,
@@ -132,6 +134,8 @@ describe('a fault in the code', () => {
   it.each([
     ['throw new TypeError("no good")', /threw TypeError: no good, at t\.ts:3:\d+, on an insert of shop\.orders\./],
     ['throw "a word"', /threw a word, on/],
+    ['throw { message: "plain" }', /threw an object: plain, on/],
+    ['Promise.reject(new Error("unawaited"))', /crashed with Error: unawaited, at t\.ts:3/],
     ['for (;;);', /took longer than 0\.5 s/, 500],
     ['await new Promise(() => {})', /took longer than 0\.5 s/, 500],
     ['process.exit(0)', /ended its process, at t\.ts:3/],
@@ -143,7 +147,7 @@ describe('a fault in the code', () => {
     ['for (const kept = []; ; ) kept.push(Buffer.alloc(1e7, 1))', /took more than 512 MB/],
     ['for (const kept = []; ; ) kept.push(Array(1e5).fill(0.5))', /took more than 512 MB/],
   ])('%s fails that event alone', async (statement, message, timeout = 30_000) => {
-    const code = `export default async (event: { key: { id: number } }) => {\n  if (event.key.id === 3) {\n    ${statement}\n  }\n  return event;\n};`;
+    const code = `export default async (event: { key: { id: number } }) => {\n  if (event.key.id === 3) {\n    ${statement}\n  }\n  await new Promise((done) => setTimeout(done, 1));\n  return event;\n};`;
     const { transform } = await transformOf(code, { timeout, settings: { concurrency: 2 } });
     const [changes, beside] = [rows(1, 5), transform.run(rows(6, 9))];
     let [done, failure] = [0, undefined];
@@ -165,15 +169,15 @@ describe('a fault in the code', () => {
     const code = `import { parse } from './my lib/é.ts';
       export default ({ after }, { env }) => {
         if (after.id === 1) parse(after.note);
-        throw new Error(\`\${after.note} is refused with \${env.TOKEN}\`);
+        throw new Error(\`\${after.note} is refused with \${env.TOKEN}, \${JSON.stringify(after)} \${encodeURIComponent(after.note)}\`);
       };`;
     const { transform } = await transformOf(code, { files, env: [['TOKEN', { env: 'T' }]], secrets: { T: 'hunter2' } });
     const messages = [];
     for (const id of [1, 2])
-      messages.push((await transform.run(rows(id, id, { note: 'someone.private@example.com' }))).failure.message);
+      messages.push((await transform.run(rows(id, id, { note: 'someone."private"@example.com' }))).failure.message);
     expect(messages).toEqual([
       expect.stringContaining('at my lib/é.ts:3:'),
-      expect.stringContaining('… is refused with …, at t.ts:4'),
+      expect.stringContaining('… is refused with …, {"id":2,"note":"…"} …, at t.ts:4'),
     ]);
     expect(messages.join()).not.toMatch(/someone|hunter2/);
   });
@@ -201,6 +205,22 @@ it('it sees only its own env, follows a rotation, and prints to the log', async 
     expect(data).toEqual([{ env: { PLAIN: 'text', KEY } }, { PLAIN: 'text', KEY }]);
   }
   await until('the line', () => runtime.logged.includes('info The transform printed: hello'));
+});
+
+it('a timer that hangs between events costs its process, and no event', async () => {
+  const code = `export default (event) => (event.key.id === 1 && setTimeout(() => { console.log('stuck'); for (;;); }, 50), event);`;
+  const { transform, runtime } = await transformOf(code, { timeout: 200 });
+  await transform.run(rows(1, 1));
+  await until('the timer', () => runtime.logged.join().includes('stuck'));
+  expect(await transform.run(rows(2, 2))).toMatchObject({ outputs: [[{ op: 'insert' }]], failure: undefined });
+});
+
+it("in canal's format, `old` follows what the code has done to an update", async () => {
+  const code = 'export default (event) => ({ ...event, changed: undefined, after: { ...event.after, note: "new" } });';
+  const { transform, subscription } = await transformOf(code, { settings: { format: 'canal' } });
+  const body = ',"before":{"id":1,"note":"old"},"after":{"id":2,"note":"old"},"changed":["id"],"key":{"id":2}';
+  const [message] = previewPayloads(subscription, (await transform.run([change(body, { op: 'update' })])).outputs[0]);
+  expect(JSON.parse(message).old).toEqual([{ id: '1', note: 'old' }]);
 });
 
 it('a CommonJS module works too', async () => {

@@ -20,4 +20,4 @@ jobs:
       - run: npm test
       - name: What changes for each team
         shell: bash
-        run: npx rowfan diff "$BASE" --markdown | tee "$GITHUB_STEP_SUMMARY"
+        run: npx --no rowfan diff "$BASE" --markdown | tee "$GITHUB_STEP_SUMMARY"
