@@ -59,6 +59,7 @@ export class ReaderService extends Construct {
         ROWFAN_DEPLOYMENT: deploymentJson(this, shared),
         ROWFAN_CODE_URL: code.httpUrl,
         ROWFAN_CONFIG_URL: configFile.httpUrl,
+        ROWFAN_CPUS: String(cpu),
         AWS_REGION: Aws.REGION,
       },
       healthCheck: {

@@ -38,18 +38,24 @@ export interface Metrics {
   record(name: MetricName, labels: MetricLabels, value: number): void;
   /** Everything recorded since the last `reset`. */
   samples(): Sample[];
+  /** Those of one metric for one stream or subscription. */
+  valuesOf(name: MetricName, labels: Omit<MetricLabels, 'source'>): number[];
   reset(): void;
 }
 
 export function createMetrics(): Metrics {
-  const samples = new Map<string, Sample>();
+  /** By the metric and its stream or subscription, and then by source. */
+  const samples = new Map<string, Map<string | undefined, Sample>>();
+  const keyOf = (name: MetricName, { stream, subscription }: MetricLabels) => `${name} ${stream} ${subscription}`;
   return {
     record(name, labels, value) {
-      const key = `${name} ${labels.stream} ${labels.source} ${labels.subscription}`;
-      const before = METRICS[name].kind === 'counter' ? (samples.get(key)?.value ?? 0) : 0;
-      samples.set(key, { name, labels, value: before + value });
+      const key = keyOf(name, labels);
+      const bySource = samples.get(key) ?? new Map<string | undefined, Sample>();
+      const before = METRICS[name].kind === 'counter' ? (bySource.get(labels.source)?.value ?? 0) : 0;
+      samples.set(key, bySource.set(labels.source, { name, labels, value: before + value }));
     },
-    samples: () => [...samples.values()],
+    samples: () => [...samples.values()].flatMap((bySource) => [...bySource.values()]),
+    valuesOf: (name, labels) => Array.from(samples.get(keyOf(name, labels))?.values() ?? [], ({ value }) => value),
     reset: () => samples.clear(),
   };
 }

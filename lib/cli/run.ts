@@ -10,7 +10,7 @@ import type { MonitorOptions } from '../operate/monitor.ts';
 import { shownName, withShownNames } from '../operate/stored-names.ts';
 import { openEmbeddedStore } from '../store/embedded/store.ts';
 import { type ConfigOptions, configCommand, parsePort, stateFolder } from './options.ts';
-import { localRuntime, shutdownSignal } from './terminal.ts';
+import { localPool, localRuntime, shutdownSignal } from './terminal.ts';
 
 interface RunOptions extends ConfigOptions, MonitorOptions {
   once?: boolean;
@@ -44,6 +44,7 @@ Examples:
 async function run(options: RunOptions): Promise<void> {
   const signal = shutdownSignal();
   const reloads = options.once ? undefined : reloadRequests();
+  const pool = localPool();
   const folder = stateFolder(options);
   requireConfigOrState(options.config, folder);
   const trial = options.print ? await openThrowawayStore(folder) : undefined;
@@ -74,6 +75,7 @@ async function run(options: RunOptions): Promise<void> {
     const ran = runHost(work.config, store, runtime, {
       ...work,
       once: options.once ?? false,
+      pool,
       sqsPort: options.sqsPort,
       signal,
       reloads: reloads && { listen: reloads, read: async () => (work = await read()) },

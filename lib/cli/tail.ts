@@ -15,8 +15,9 @@ import type { Reading } from '../source/feed.ts';
 import { readFiles } from '../source/files/file-source.ts';
 import { filesInFolder, filesInList } from '../source/files/folder.ts';
 import { readSource } from '../source/source.ts';
+import { readWithThreads } from '../source/threads/ahead.ts';
 import { parseStart } from './start.ts';
-import { localRuntime, shutdownSignal } from './terminal.ts';
+import { localPool, localRuntime, shutdownSignal } from './terminal.ts';
 
 interface TailOptions {
   from?: string;
@@ -63,7 +64,8 @@ async function run(inputs: string[], options: TailOptions): Promise<void> {
   const read = inputs.some((input) => input.includes('://'))
     ? fromServer(inputs, from, options)
     : await fromFiles(inputs, from);
-  await tail(read, {
+  const pool = localPool();
+  await tail((reading) => readWithThreads(pool, reading, read), {
     source: SOURCE,
     capture: { table: (table) => isUserTable(table) && wanted(table), statements: false },
     once: options.once ?? false,

@@ -1,9 +1,11 @@
 // What a command has when it runs on someone's own machine.
 import { systemClock } from '../base/clock.ts';
+import { usableCpus } from '../base/cpus.ts';
 import { terminalLog } from '../base/log.ts';
 import { createMetrics } from '../base/metrics.ts';
 import type { Runtime } from '../base/runtime.ts';
 import { environmentSecrets } from '../base/secrets.ts';
+import { createPool, type Pool } from '../source/threads/pool.ts';
 
 export const localRuntime = (): Runtime => ({
   clock: systemClock,
@@ -11,6 +13,9 @@ export const localRuntime = (): Runtime => ({
   metrics: createMetrics(),
   secrets: environmentSecrets(process.env),
 });
+
+export const localPool = (): Pool | undefined =>
+  createPool(usableCpus(), new URL('../source/threads/main.js', import.meta.url), terminalLog);
 
 /** Aborts on SIGINT or SIGTERM, or when whatever reads stdout has gone. A second signal ends the process at once. */
 export function shutdownSignal(): AbortSignal {

@@ -15,6 +15,7 @@ import { openTarget } from '../targets/open.ts';
 import type { Target } from '../targets/target.ts';
 import { compile } from '../transform/compile.ts';
 import { openTransform, type Transform, transformTime } from '../transform/transform.ts';
+import type { Budget } from './budget.ts';
 import { poll } from './poller.ts';
 import { CALL_MS, type Stage } from './stages.ts';
 
@@ -39,12 +40,18 @@ export async function forBacklogs(
   );
 }
 
-/** `faults` has the reason for each subscription that is not being delivered. Its outbox is left alone, so it loses nothing. */
+/** What all of a run's deliveries share. */
+interface Shared {
+  store: Store;
+  runtime: Runtime;
+  /** The reason for each subscription that is not being delivered. Its outbox is left alone, so it loses nothing. */
+  faults: Map<string, string>;
+  budget: Budget;
+}
+
 export function deliverStage(
   subscription: SubscriptionConfig,
-  store: Store,
-  runtime: Runtime,
-  faults: Map<string, string>,
+  { store, runtime, faults, budget }: Shared,
   refusal: string | undefined,
 ): Stage {
   const { name, concurrency } = subscription;
@@ -86,7 +93,7 @@ export function deliverStage(
     try {
       const handler = createDeliver(subscription, target, store, runtime, transform);
       const timeout = target.timeout + transformTime(subscription) + CALL_MS;
-      await poll(store.queues, runtime, { queue: `outbox/${name}`, handler, concurrency, timeout }, signal);
+      await poll(store.queues, runtime, { queue: `outbox/${name}`, handler, concurrency, timeout, budget }, signal);
     } catch (error) {
       await note(messageOf(error));
     }

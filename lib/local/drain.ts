@@ -3,11 +3,12 @@ import type { MetricLabels, MetricName } from '../base/metrics.ts';
 import type { Runtime } from '../base/runtime.ts';
 import { plural } from '../base/text.ts';
 import type { SubscriptionConfig } from '../config/types.ts';
-import { readSubscriptionState } from '../deliver/state.ts';
+import { readPause, readSubscriptionState } from '../deliver/state.ts';
 import { shownName } from '../operate/stored-names.ts';
 import type { QueueName, Store } from '../store/store.ts';
 
-const POLL_MS = 10;
+/** Among many queues, each is looked at less often. */
+const pollTime = (queues: number) => Math.max(10, queues);
 
 export interface Patience {
   /** How long a stage may go on failing without progress. */
@@ -20,21 +21,19 @@ export interface Patience {
 async function drain(
   store: Store,
   { clock, metrics }: Runtime,
-  { queue, labels, isHeld }: { queue: QueueName; labels: MetricLabels; isHeld?: () => Promise<boolean> },
+  {
+    queue,
+    labels,
+    isHeld,
+    among = 1,
+  }: { queue: QueueName; labels: MetricLabels; isHeld?: () => Promise<boolean>; among?: number },
   patience: Patience,
 ): Promise<number> {
-  const { stream, subscription } = labels;
   const total = (names: MetricName[]) =>
-    metrics
-      .samples()
-      .filter(
-        ({ name, labels }) =>
-          names.includes(name) && (stream ? labels.stream === stream : labels.subscription === subscription),
-      )
-      .reduce((sum, { value }) => sum + value, 0);
+    names.flatMap((name) => metrics.valuesOf(name, labels)).reduce((sum, value) => sum + value, 0);
 
   let mark = { progress: -1, failures: 0, failingSince: Infinity };
-  for (; ; await clock.sleep(POLL_MS)) {
+  for (; ; await clock.sleep(pollTime(among))) {
     const { messages, oldestSentAt = 0 } = await store.queues.backlog(queue);
     if (messages === 0 || patience.signal.aborted || (await isHeld?.())) return messages;
     const progress = oldestSentAt + total(['eventsDelivered', 'deadLetters']);
@@ -69,12 +68,16 @@ export async function drainOutboxes(
   const undelivered = await Promise.all(
     subscriptions.map(async (each) => {
       const subscription = each.name;
-      const state = () => readSubscriptionState(store, subscription);
-      const isHeld = async () => faults.has(subscription) || (await state()).paused;
+      const isHeld = async () => faults.has(subscription) || (await readPause(store, subscription)).paused;
       const queue = `outbox/${subscription}` as const;
-      const left = await drain(store, runtime, { queue, labels: { subscription }, isHeld }, patience);
+      const left = await drain(
+        store,
+        runtime,
+        { queue, labels: { subscription }, isHeld, among: subscriptions.length },
+        patience,
+      );
       if (left === 0 || faults.has(subscription)) return [];
-      const { paused, pauseReason, groups } = await state();
+      const { paused, pauseReason, groups } = await readSubscriptionState(store, subscription);
       if (paused && !pauseReason) {
         runtime.log.child({ subscription }).info(`Paused, with ${plural(left, 'message')} waiting.`);
         return [];

@@ -7,7 +7,9 @@ import type { Runtime } from '../base/runtime.ts';
 import { createWakeup } from '../base/wakeup.ts';
 import type { Config, SubscriptionConfig } from '../config/types.ts';
 import { shownName } from '../operate/stored-names.ts';
+import type { Pool } from '../source/threads/pool.ts';
 import type { EmbeddedStore } from '../store/embedded/store.ts';
+import { createBudget } from './budget.ts';
 import { deliverStage, forBacklogs } from './delivering.ts';
 import { drainIngest, drainOutboxes, type Patience } from './drain.ts';
 import { type Reading, readerStage } from './reading.ts';
@@ -30,6 +32,8 @@ export interface Work {
 
 export interface HostOptions extends Omit<Work, 'config'> {
   once: boolean;
+  /** Threads to decode on. */
+  pool?: Pool | undefined;
   sqsPort: number | undefined;
   signal: AbortSignal;
   reloads?: {
@@ -46,7 +50,7 @@ export async function runHost(
   config: Config,
   store: EmbeddedStore,
   runtime: Runtime,
-  { once, subscriptions, refused, sqsPort, signal, reloads }: HostOptions,
+  { once, pool, subscriptions, refused, sqsPort, signal, reloads }: HostOptions,
 ): Promise<void> {
   const { clock, log } = runtime;
   const [readers, routes, delivers] = [createStages(), createStages(), createStages()];
@@ -56,8 +60,10 @@ export async function runHost(
   let streamNames: string[] = [];
   const isAllAtRest = () => streamNames.every((stream) => resting.has(stream));
   const faults = new Map<string, string>();
+  const shared = { store, runtime, faults, budget: createBudget() };
   const reading: Reading = {
     once,
+    pool,
     onRunning: (stream) => resting.delete(stream),
     onRest(stream, error) {
       resting.set(stream, error);
@@ -76,7 +82,7 @@ export async function runHost(
     sqs.serve(subscriptions);
     const wanted = streams.map((stream) => readerStage(config, stream, store, runtime, reading));
     await Promise.all([
-      delivers.replace(delivered.map((each) => deliverStage(each, store, runtime, faults, refused?.get(each.name)))),
+      delivers.replace(delivered.map((each) => deliverStage(each, shared, refused?.get(each.name)))),
       replaceUpstream(wanted, [...main, ...sidings]),
     ]);
     return { sidings: namesOf(sidings), subscriptions };

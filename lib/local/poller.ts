@@ -3,7 +3,8 @@ import { backOff } from '../base/clock.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
 import { allSettled } from '../base/settled.ts';
-import type { Handler, Message, QueueName, Queues } from '../store/store.ts';
+import type { Handler, Message, QueueName, Queues, Receiving } from '../store/store.ts';
+import type { Budget, Share } from './budget.ts';
 
 const WAIT_MS = 20_000;
 /** A message stays invisible this much longer than its handler may run. */
@@ -16,6 +17,7 @@ export interface Polling {
   concurrency: number;
   /** The time that one call is given. */
   timeout: number;
+  budget?: Budget;
 }
 
 /** Resolves after an abort, when the calls under way have ended. */
@@ -25,7 +27,7 @@ export async function poll(
   polling: Polling,
   signal: AbortSignal,
 ): Promise<void> {
-  const { queue, handler, concurrency, timeout } = polling;
+  const { queue, handler, concurrency, timeout, budget } = polling;
   const visibility = timeout + SPARE_MS;
   // Deliver drops what route repeats, but nothing would drop what a stalled deliver and its successor both sent.
   const hold = queue.startsWith('outbox/');
@@ -57,10 +59,16 @@ export async function poll(
 
   /** Each group's messages are deleted as it ends, so that it can go on while another is still waiting for its target. */
   async function takeTurn(): Promise<void> {
-    const messages = await queues.receive(queue, { most: 10, visibility, wait: WAIT_MS, signal, hold });
-    const groups = [...new Set(messages.map(({ group }) => group))];
-    const turns = groups.map((group) => handle(messages.filter((message) => message.group === group)));
-    await allSettled(turns);
+    let share: Share | undefined;
+    const admit: Receiving['admit'] =
+      budget && (async (least, most) => (share = await budget.take(queue, least, most, signal)).bytes);
+    try {
+      const messages = await queues.receive(queue, { most: 10, visibility, wait: WAIT_MS, signal, hold, admit });
+      const groups = [...new Set(messages.map(({ group }) => group))];
+      await allSettled(groups.map((group) => handle(messages.filter((message) => message.group === group))));
+    } finally {
+      share?.giveBack();
+    }
   }
 
   async function work(): Promise<void> {

@@ -9,6 +9,7 @@ import { loadedOn } from '../operate/loaded.ts';
 import { readStreams } from '../operate/names.ts';
 import { shownName } from '../operate/stored-names.ts';
 import { startReader } from '../reader/reader.ts';
+import type { Pool } from '../source/threads/pool.ts';
 import { isDead, thisProcess } from '../store/embedded/process.ts';
 import type { Meta, Store } from '../store/store.ts';
 import type { Stage } from './stages.ts';
@@ -19,6 +20,7 @@ const RECHECK_MS = 2000;
 
 export interface Reading {
   once: boolean;
+  pool: Pool | undefined;
   /** Called when a stream stops or its reader ends, with the error if there is one. */
   onRest(this: void, stream: string, error: unknown): void;
   onRunning(this: void, stream: string): void;
@@ -46,7 +48,7 @@ export function readerStage(
   reading: Reading,
 ): Stage {
   const { name } = stream;
-  const { once, onRest, onRunning } = reading;
+  const { once, pool, onRest, onRunning } = reading;
   const loaded = loadedOn(name, config.subscriptions);
 
   async function waitUntilClear(signal: AbortSignal): Promise<void> {
@@ -68,6 +70,7 @@ export function readerStage(
     onRunning(name);
     const reader = startReader(config, name, store, runtime, {
       once,
+      pool,
       flushInterval: FLUSH_INTERVAL,
       processes: { own: thisProcess(), isDead },
       loaded,

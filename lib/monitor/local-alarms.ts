@@ -44,9 +44,7 @@ export function watchAlarms(watched: Watched, store: Store, { clock, metrics }: 
       return 'age' in signal ? clock.now() - oldestSentAt >= signal.age : messages >= signal.messages;
     }
     const { metric, atLeast = 1, silence = false } = signal;
-    const values = metrics
-      .samples()
-      .flatMap((each) => (each.name === metric && each.labels[kind] === name ? each.value : []));
+    const values = metrics.valuesOf(metric, { [kind]: name });
     if (METRICS[metric].kind === 'gauge') return values.some((value) => value >= atLeast) !== silence;
     const total = values.reduce((sum, value) => sum + value, 0);
     const now = clock.monotonic();

@@ -5,12 +5,16 @@ import { hostname } from 'node:os';
 import { backOff } from '../base/clock.ts';
 import { messageOf, RowfanError } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
-import type { Config, StreamConfig } from '../config/types.ts';
+import type { Config, SourceConfig, StreamConfig } from '../config/types.ts';
 import { hasJobsLeft } from '../jobs/orders.ts';
+import type { SourceCursor } from '../model/cursor.ts';
 import { factsOf, Stopped } from '../model/stop.ts';
 import { streamKey } from '../model/stream-state.ts';
 import { captureFor } from '../source/capture.ts';
+import type { Reading } from '../source/feed.ts';
 import { type ReadSource, readSource } from '../source/source.ts';
+import { readWithThreads } from '../source/threads/ahead.ts';
+import type { Pool } from '../source/threads/pool.ts';
 import type { Store } from '../store/store.ts';
 import { CHECKPOINT_MS } from './context.ts';
 import { type Lease, type Sighting, stateOf, tryLease } from './lease.ts';
@@ -33,6 +37,8 @@ export interface ReaderOptions {
   loaded?: Record<string, string>;
   /** Called when the stream stops, and with nothing when it runs again. */
   onStop?(error: unknown): void;
+  /** Threads to decode on. */
+  pool?: Pool | undefined;
   /** The simulation's sources. */
   readSource?: ReadSource;
 }
@@ -68,7 +74,8 @@ export function startReader(config: Config, name: string, store: Store, host: Ru
     once,
     subscriptions: config.subscriptions.filter(({ streams }) => streams.includes(name)),
     capture: captureFor(stream, config.subscriptions),
-    readSource: options.readSource ?? readSource,
+    readSource: (reading: Reading, source: SourceConfig, cursor: SourceCursor) =>
+      readWithThreads(options.pool, reading, (staged) => (options.readSource ?? readSource)(staged, source, cursor)),
     flushInterval: stream.flushInterval ?? options.flushInterval,
   };
   const stopping = new AbortController();

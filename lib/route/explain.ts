@@ -113,8 +113,8 @@ function rowDecision(subscription: SubscriptionConfig, { op }: Change, verdict: 
 export function explainChange(config: Config, stream: StreamConfig, change: Change, hashKeys: HashKeys): Explanation[] {
   const verdicts = new Map<string, Verdict>();
   const parts = [{ transaction: change.transaction, opens: true, closes: true, changes: [change] }];
-  const routed = createRouter(config)({ stream: stream.name, parts }, hashKeys, (name, verdict) => {
-    verdicts.set(name, verdict);
+  const routed = createRouter(config).route({ stream: stream.name, parts }, hashKeys, {
+    observe: (name, verdict) => verdicts.set(name, verdict),
   });
   return config.subscriptions.map((subscription) => {
     const byTable = tableDecision(subscription, stream, change.table);

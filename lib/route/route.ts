@@ -3,7 +3,7 @@ import { backOff } from '../base/clock.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { Config } from '../config/types.ts';
-import { unpackFrom } from '../store/packing.ts';
+import { mostCopied, unpackFrom } from '../store/packing.ts';
 import type { Handler, Message, Store } from '../store/store.ts';
 import { hashKeysOf } from './hash-keys.ts';
 import { type RoutedMessage, sendRouted } from './outgoing.ts';
@@ -13,8 +13,12 @@ const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 30_000;
 /** A cause of gaps tends to last, and would otherwise fill the log. */
 const WARN_EVERY = 60_000;
-/** Messages that have piled up are sent on together, until they hold this many bytes or took this long to route. */
-const TOGETHER = { bytes: 128 * 1024 * 1024, ms: 2000 };
+/** Messages that have piled up are sent on together, until they fill their memory or took this long to route. */
+const TOGETHER_MS = 2000;
+
+interface Front extends RoutedMessage {
+  others: (() => RoutedMessage)[];
+}
 
 /** What a message holds in memory once it is routed. Subscriptions that take all of it share its bytes. */
 function sizeOf({ batch, routed }: RoutedMessage): number {
@@ -38,27 +42,37 @@ export function createRoute(config: Config, store: Store, runtime: Runtime): Han
     }
   }
 
-  async function route(message: Message): Promise<RoutedMessage> {
-    const batch = await unpackFrom(store, `ingest/${message.group}`, message.body);
-    const routed = batch.parts.length > 0 ? router(batch, await hashKeysFor(batch.stream, message.receiveCount)) : [];
-    return { id: message.id, isRetry: message.receiveCount > 1, batch, routed };
+  /** A message whose copies would not fit in memory is routed for the first set of subscriptions, and has the `others`. */
+  async function route({ id, receiveCount, group, body }: Message): Promise<Front> {
+    const batch = await unpackFrom(store, `ingest/${group}`, body);
+    const message = { id, isRetry: receiveCount > 1, batch, routed: [], others: [] };
+    if (batch.parts.length === 0) return message;
+    const hashKeys = await hashKeysFor(batch.stream, receiveCount);
+    const [first, ...sets] = router.split(batch, mostCopied(store));
+    const routeFor = (among?: Set<string>) => ({ ...message, routed: router.route(batch, hashKeys, { among }) });
+    return { ...routeFor(first), others: sets.map((among) => () => routeFor(among)) };
   }
 
-  /** Takes one or more messages from the front, and throws only for the first. A retry goes alone. */
-  async function routeFront([first, ...rest]: Message[]): Promise<RoutedMessage[]> {
-    const until = clock.monotonic() + TOGETHER.ms;
+  /** Takes one or more messages from the front, and throws only for the first. A retry goes alone, and a split one last. */
+  async function routeFront([first, ...rest]: Message[]): Promise<Front[]> {
+    const until = clock.monotonic() + TOGETHER_MS;
     const front = [await route(first!)];
     let bytes = 0;
     for (const message of rest) {
       const last = front.at(-1)!;
       bytes += sizeOf(last);
-      if (last.isRetry || message.receiveCount > 1 || message.group !== first!.group) break;
-      if (bytes >= TOGETHER.bytes || clock.monotonic() >= until) break;
+      if (last.isRetry || last.others.length > 0 || message.receiveCount > 1 || message.group !== first!.group) break;
+      if (bytes >= mostCopied(store) || clock.monotonic() >= until) break;
       const next = await route(message).catch(() => undefined);
       if (!next) break;
       front.push(next);
     }
     return front;
+  }
+
+  async function send(messages: RoutedMessage[]): Promise<void> {
+    await sendRouted(store, config.subscriptions, messages);
+    messages.forEach(reportGaps);
   }
 
   /** A stream gives nothing while one of its messages is invisible, so all of them are handed back, in order. */
@@ -76,8 +90,8 @@ export function createRoute(config: Config, store: Store, runtime: Runtime): Han
       if (clock.monotonic() >= deadline) return handBack(rest, 0);
       try {
         const front = await routeFront(rest);
-        await sendRouted(store, config.subscriptions, front);
-        front.forEach(reportGaps);
+        await send(front);
+        for (const routeNext of front.at(-1)!.others) await send([routeNext()]);
         rest = rest.slice(front.length);
       } catch (error) {
         const { group: stream, receiveCount } = rest[0]!;

@@ -23,7 +23,13 @@ export interface Routed {
 /** By subscription name. */
 export type HashKeys = ReadonlyMap<string, string>;
 type Observer = (subscription: string, verdict: Verdict) => void;
-export type Router = (batch: Batch, hashKeys: HashKeys, observe?: Observer) => Routed[];
+
+export interface Router {
+  /** For the subscriptions that are `among` these, or else for all. */
+  route(batch: Batch, hashKeys: HashKeys, options?: { observe?: Observer; among?: Set<string> | undefined }): Routed[];
+  /** The subscriptions in sets, each of which gets about `mostBytes` of the batch at most. None if all fit in one. */
+  split(batch: Batch, mostBytes: number): Set<string>[];
+}
 
 /** A subscription that matches a table, by its place among the stream's. */
 interface Taker {
@@ -64,7 +70,27 @@ function streamRouter(config: Config, stream: string): Router {
     return takers;
   }
 
-  return (batch, hashKeys, observe) => {
+  function split({ parts, bytes }: Batch, mostBytes: number): Set<string>[] {
+    if ((bytes?.length ?? 0) * subscriptions.length <= mostBytes) return [];
+    const byTable = new Map<TableDefinition | undefined, number>();
+    for (const { changes } of parts)
+      for (const { table, start, end } of changes) byTable.set(table, (byTable.get(table) ?? 0) + end - start);
+    const sizes = subscriptions.map(() => 0);
+    for (const [table, size] of byTable) for (const { index } of takersOf(table)) sizes[index]! += size;
+    const sets: Set<string>[] = [];
+    let filled = Infinity;
+    for (const [index, { name }] of subscriptions.entries()) {
+      if ((filled += sizes[index]!) > mostBytes) {
+        sets.push(new Set());
+        filled = sizes[index]!;
+      }
+      sets.at(-1)!.add(name);
+    }
+    return sets.length > 1 ? sets : [];
+  }
+
+  const route: Router['route'] = (batch, hashKeys, { observe, among } = {}) => {
+    const takes = (transaction: Transaction, name: string) => isFor(transaction, name) && (among?.has(name) ?? true);
     const outboxes = subscriptions.map((): Outbox | undefined => undefined);
     const outboxOf = (index: number, name: string) =>
       (outboxes[index] ??= new Outbox(subscriptions[index]!, hashKeys.get(name)));
@@ -72,11 +98,11 @@ function streamRouter(config: Config, stream: string): Router {
     for (const part of batch.parts) {
       const { transaction } = part;
       if (transaction.large) {
-        for (const { index, name } of marking) if (isFor(transaction, name)) outboxOf(index, name).startLarge(part);
+        for (const { index, name } of marking) if (takes(transaction, name)) outboxOf(index, name).startLarge(part);
       }
       for (const change of part.changes) {
         for (const { index, name, plan } of takersOf(change.table)) {
-          if (!isFor(transaction, name)) continue;
+          if (!takes(transaction, name)) continue;
           const verdict = plan(change, outboxOf(index, name));
           observe?.(name, verdict);
         }
@@ -92,15 +118,21 @@ function streamRouter(config: Config, stream: string): Router {
     }
     return routed;
   };
+
+  return { route, split };
 }
 
 export function createRouter(config: Config): Router {
   const routers = new Map(config.streams.map(({ name }) => [name, streamRouter(config, name)]));
-  return (batch, hashKeys, observe) => {
-    const router = routers.get(batch.stream);
-    if (router) return router(batch, hashKeys, observe);
+  function routerOf({ stream }: Batch): Router {
+    const router = routers.get(stream);
+    if (router) return router;
     throw new RowfanError(
-      `It is from the stream ${batch.stream}, which is not in the config. Put the stream back until its queue is empty.`,
+      `It is from the stream ${stream}, which is not in the config. Put the stream back until its queue is empty.`,
     );
+  }
+  return {
+    route: (batch, ...rest) => routerOf(batch).route(batch, ...rest),
+    split: (batch, mostBytes) => routerOf(batch).split(batch, mostBytes),
   };
 }

@@ -6,6 +6,7 @@ import type { Position } from '../model/position.ts';
 import type { SourceStatus } from '../model/stream-state.ts';
 import type { TableName } from '../model/table.ts';
 import type { Blobs } from '../store/store.ts';
+import type { Step } from './transaction/held.ts';
 
 /** A step forward in one source: a committed transaction, or a stretch of binlog with nothing captured. */
 export interface Entry {
@@ -24,6 +25,8 @@ export interface Entry {
 /** A transaction's captured changes, still as binlog bytes. Call either `write` or `discard`. */
 export interface Changes {
   transaction: Transaction;
+  /** Those that are in memory, for a thread to decode beforehand. */
+  steps?: Step[];
   /** Decodes into `sink`, pausing between whole changes so that the caller can make room. */
   write(sink: ChangeSink, transaction: Transaction): Iterable<void>;
   discard(): void;

@@ -17,7 +17,7 @@ const isForbidden = (byte: number) => byte < 0x20 && byte !== 0x09 && byte !== 0
 /** Whether SQS accepts these bytes: UTF-8 without U+FFFE, U+FFFF or a control character other than tab, LF and CR. */
 export function isMessageText(body: Buffer): boolean {
   if (!isUtf8(body) || NONCHARACTERS.some((bytes) => body.includes(bytes))) return false;
-  // Every byte of the stream passes here twice, so look at four at a time.
+  // Every byte for a queue passes here, so look at four at a time.
   const view = new DataView(body.buffer, body.byteOffset, body.length);
   const whole = body.length & ~3;
   for (let at = 0; at < whole; at += 4) {
@@ -28,13 +28,13 @@ export function isMessageText(body: Buffer): boolean {
   return !body.subarray(whole).some(isForbidden);
 }
 
-export function checkMessages(queue: string, messages: Outgoing[]): void {
+export function checkMessages(queue: string, messages: Outgoing[], { bodies } = { bodies: true }): void {
   const refuse = (problem: string) => new RowfanError(`A message for the queue ${queue} ${problem}.`);
   const groups = new Set<string>();
   for (const { body, group, deduplicationId } of messages) {
-    if (body.length < 1 || body.length > MOST_MESSAGE_BYTES)
+    if (body.length < 1 || (bodies && body.length > MOST_MESSAGE_BYTES))
       throw refuse(`has ${body.length} bytes, and must have 1 to ${MOST_MESSAGE_BYTES}`);
-    if (!isMessageText(body)) throw refuse('is not UTF-8, or has a character that SQS forbids');
+    if (bodies && !isMessageText(body)) throw refuse('is not UTF-8, or has a character that SQS forbids');
     if (!isMessageToken(group) || !isMessageToken(deduplicationId))
       throw refuse('needs a group and a deduplication id of 1 to 128 ASCII letters, digits and punctuation');
     if (groups.has(group)) throw refuse(`shares the group ${group} with another in one send, which could reorder them`);

@@ -12,7 +12,7 @@ import { MOST_MESSAGE_BYTES, type Outgoing, type QueueName, type Store } from '.
 const COMPRESS_ABOVE = 6 * 1024;
 /**
  * Lambda is handed up to ten messages in 6 MB, with JSON's escaping, which base64 needs none of. A blob's three
- * requests would pay for little more than that. Locally a message may be as large as any.
+ * requests would pay for little more than that.
  */
 const BLOB_ABOVE = { plain: 256 * 1024, compressed: 384 * 1024 };
 /** Where the first release put the blobs of every queue. */
@@ -21,6 +21,9 @@ const NOTHING = Buffer.alloc(0);
 
 /** On AWS a large batch goes in a blob, which costs the same whatever its size. This is a second of a busy stream. */
 export const largestBatch = ({ queues }: Store): number => (queues.billedBySize ? 16 : 1) * MOST_MESSAGE_BYTES;
+
+/** What route may hold in copies of batches. On AWS it has a function's memory to itself. */
+export const mostCopied = ({ queues }: Store): number => (queues.billedBySize ? 128 : 16) * MOST_MESSAGE_BYTES;
 
 const folderOf = (queue: QueueName) => `queued/${queue}/`;
 const letterOf = (body: Buffer) => body.toString('latin1', 0, 1);
@@ -46,12 +49,12 @@ export async function packFor(
   group: string,
   identity: string,
 ): Promise<Outgoing> {
-  const { billedBySize } = store.queues;
+  const { billedBySize, takesAnySize } = store.queues;
   const compressed = compressedFor(store, batch);
   const bytes = compressed ?? batch;
   const deduplicationId = hash('sha256', identity);
   const most = compressed ? BLOB_ABOVE.compressed : billedBySize ? BLOB_ABOVE.plain : MOST_MESSAGE_BYTES;
-  if (bytes.length <= most)
+  if (bytes.length <= most || takesAnySize)
     return { body: compressed ? Buffer.from(`Z${bytes.toString('base64')}`, 'latin1') : bytes, group, deduplicationId };
   const key = folderOf(queue) + deduplicationId;
   await store.blobs.put(key, bytes);

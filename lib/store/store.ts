@@ -33,10 +33,26 @@ export interface Message {
   receiveCount: number;
 }
 
+export interface Receiving {
+  most: number;
+  visibility: number;
+  wait: number;
+  signal?: AbortSignal;
+  /** A store that has `letGo` keeps the messages invisible for as long as this process lives, until their visibility is set. */
+  hold?: boolean;
+  /**
+   * A store that can tell sizes calls this once at most, before it loads any body, with the bytes of the first message and
+   * of all that it would give. It then gives no more than the answer, but always one.
+   */
+  admit?: ((least: number, most: number) => Promise<number>) | undefined;
+}
+
 /** FIFO queues with SQS's semantics. Durations are in milliseconds. */
 export interface Queues {
   /** True where bytes cost money, so that compressing a batch is worth its CPU. */
   readonly billedBySize: boolean;
+  /** Its ingest queues and outboxes take a batch of any size, so none needs a blob. */
+  readonly takesAnySize?: true;
   /**
    * Resolves once every message is durable. After a failure any of them may have been accepted, and since they fail
    * separately, no two may be of one group.
@@ -44,13 +60,9 @@ export interface Queues {
   send(queue: QueueName, messages: Outgoing[]): Promise<void>;
   /**
    * Up to `most` (1 to 10) messages, in order within a group, waiting up to `wait` for the first. A group gives no
-   * more while one of its messages is invisible. An abort ends the wait with no messages. With `hold`, a store that
-   * has `letGo` keeps them invisible for as long as this process lives, until their visibility is set.
+   * more while one of its messages is invisible. An abort ends the wait with no messages.
    */
-  receive(
-    queue: QueueName,
-    options: { most: number; visibility: number; wait: number; signal?: AbortSignal; hold?: boolean },
-  ): Promise<Message[]>;
+  receive(queue: QueueName, options: Receiving): Promise<Message[]>;
   /** Gives `visibility` to those of the messages that are still held. Only a store that sees its receivers die has it. */
   letGo?(queue: QueueName, receipts: string[], visibility: number): Promise<void>;
   delete(queue: QueueName, receipts: string[]): Promise<void>;

@@ -37,7 +37,7 @@ function canalMessages(rules: object, sources: number, change: Draft) {
   const config = configWith({ team: { format: 'canal', ops: [...withDdl, 'delete'], ...rules } });
   const [stream] = config.streams;
   if (sources > 1) stream.sources.push({ ...stream.sources[0], name: 'second' });
-  const [{ groups }] = createRouter(config)(batchOf('shop', transaction(1, [change])), new Map());
+  const [{ groups }] = createRouter(config).route(batchOf('shop', transaction(1, [change])), new Map());
   const changes = groups.flatMap(({ batches }) => batches.flatMap((bytes) => changesIn(readBatch(bytes))));
   return previewPayloads(config.subscriptions[0], changes).map((text) => JSON.parse(text));
 }
@@ -94,7 +94,7 @@ describe('a cascade', () => {
   test('gives a gap a minute, and again on a retry or after a backfill', () => {
     const router = createRouter(configWith({ team: {} }));
     const gaps = (second: number, change = cascade(null)) =>
-      router(batchOf('shop', transaction(second, [change])), new Map())[0]?.gaps.length ?? 0;
+      router.route(batchOf('shop', transaction(second, [change])), new Map())[0]?.gaps.length ?? 0;
     expect([gaps(1), gaps(1), gaps(60), gaps(61), gaps(62)]).toEqual([1, 1, 0, 1, 0]);
     expect([gaps(63, read(items, { id: 1 })), gaps(64)]).toEqual([0, 1]);
   });

@@ -32,7 +32,7 @@ export const configWith = (subscriptions: Record<string, object>) =>
 /** What a subscription with `rules` gets. Each event also names its `group`. */
 export function routeBatch(rules: object, batch: ReturnType<typeof batchOf>) {
   const config = configWith({ team: rules });
-  const [routed] = createRouter(config)(batch, new Map([['team', 'key']]));
+  const [routed] = createRouter(config).route(batch, new Map([['team', 'key']]));
   const generation = generationOf(config.subscriptions[0]);
   const groups = (routed?.groups ?? []).map(({ group, batches }) => ({ name: `${generation}-${group}`, batches }));
   const changes = groups.map(({ batches }) => batches.flatMap((bytes) => changesIn(readBatch(bytes))));

@@ -56,6 +56,8 @@ export async function buildCommand(folder: string, edit = (source: string) => so
   const ascii = outputFiles[0]!.text.replace(/[\u0080-\uffff]/g, escaped);
   writeFileSync(join(cli, 'bundle.cjs'), ascii);
   writeFileSync(join(cli, 'main.js'), LAUNCHER);
+  const thread = { entryPoints: ['lib/source/threads/main.ts'], outfile: join(folder, 'lib/source/threads/main.js') };
+  await build({ ...thread, bundle: true, platform: 'node', format: 'esm' });
   // A transform is compiled together with a file from here.
   symlinkSync(resolve('lib/transform'), join(folder, 'lib/transform'));
 }

@@ -50,6 +50,7 @@ import {
   statementOf,
 } from './open-transaction.ts';
 import { prepare } from './prepared.ts';
+import { dropSavepoints, noSavepoints, setSavepoint } from './savepoints.ts';
 import { type CapturedTable, capturedTable, isMapped, mapOf, type TableMaps, tableKey, tableOf } from './table-maps.ts';
 
 /** A server gives a table a new id each time that it opens it, so ids pile up. */
@@ -225,8 +226,7 @@ export function createAssembler(
         current.begun = true;
         return;
       case 'savepoint':
-        (current.savepoints ??= new Map()).set(statement.name, held.nextOrdinal);
-        return;
+        return setSavepoint((current.savepoints ??= noSavepoints()), statement.name, held.nextOrdinal);
       case 'rollback-to':
         return rollBackTo(current, statement.name);
       case 'rollback':
@@ -292,6 +292,7 @@ export function createAssembler(
     const time = timeOf(current, event);
     const transaction = current.ignored || isEmpty(held) ? undefined : nameTransaction(start, opening, time, held);
     open = undefined;
+    dropSavepoints(current.savepoints);
     passTransaction(progress, opening, event, time);
     progress.saveSchema = history.save;
     progress.size = Math.max(progress.size, current.size); // It may have been compressed.
@@ -302,6 +303,7 @@ export function createAssembler(
 
   function close(): void {
     if (open) discard(open.held);
+    dropSavepoints(open?.savepoints);
     open = undefined;
   }
 

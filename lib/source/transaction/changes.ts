@@ -7,7 +7,7 @@ import { caseless, nameOnly, qualifiedName, type TableName } from '../../model/t
 import { undecodable } from '../errors.ts';
 import type { Changes, Reading } from '../feed.ts';
 import { writeWithCascades } from './cascades.ts';
-import { createHeld, discard, type Held, type NoteStep, stepRuns } from './held.ts';
+import { createHeld, type Decoded, discard, type Held, type NoteStep, stepRuns } from './held.ts';
 import { timelineStart } from './naming.ts';
 import { tableKey } from './table-maps.ts';
 
@@ -24,6 +24,7 @@ export function timelineGap(reading: Reading, timeline: number, at: Position, re
 /** `isCaseless` if the source ignores the case of table names. */
 export const changesOf = (reading: Reading, held: Held, transaction: Transaction, isCaseless = false): Changes => ({
   transaction,
+  steps: held.steps,
   write: (sink, sent) => write(reading, held, sink, sent, isCaseless),
   discard: () => discard(held),
 });
@@ -66,6 +67,7 @@ function* write(
           head.table = isCaseless ? caseless(step.table.definition) : step.table.definition;
           head.statement = step.statement;
           if (step.table.cascades) writeWithCascades(step.table, step.rows, head, sink, (cascadeSerials ??= new Map()));
+          else if (step.decoded) writeDecoded(step.decoded, head, sink);
           else step.table.decode(step.rows, head, sink);
         } else
           writeNote(reading, isCaseless && step.table ? { ...step, table: caseless(step.table) } : step, head, sink);
@@ -77,6 +79,17 @@ function* write(
     throw undecodable(reading.source, transaction.position, error, head.table && qualifiedName(head.table));
   } finally {
     discard(held);
+  }
+}
+
+function writeDecoded({ bytes, rows, from, to }: Decoded, head: ChangeHead, sink: ChangeSink): void {
+  const base = head.ordinal;
+  for (let at = from; at < to; at += 2) {
+    head.ordinal = base + rows[at]!;
+    sink.open(head);
+    sink.out.bytes(bytes, at === 0 ? 0 : rows[at - 1], rows[at + 1]);
+    sink.close();
+    head.serial++;
   }
 }
 

@@ -1,5 +1,5 @@
 // A transaction's captured steps, held until its end. A large one spills to a file.
-import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, mkdtempSync, openSync, readSync, rmSync, writeSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf, RowfanError } from '../../base/errors.ts';
@@ -7,12 +7,21 @@ import type { Rows } from '../../binlog/rows.ts';
 import type { TableName } from '../../model/table.ts';
 import type { CapturedTable } from './table-maps.ts';
 
-/** One rows event, not yet decoded. */
+/** One rows event. */
 export interface RowsStep {
   ordinal: number;
   table: CapturedTable;
   rows: Rows;
   statement: string | undefined;
+  decoded: Decoded | undefined;
+}
+
+/** The bodies that a thread has made of a rows event. `rows` has, from `from` up to `to`, each one's offset and its end in `bytes`. */
+export interface Decoded {
+  bytes: Buffer;
+  rows: Int32Array;
+  from: number;
+  to: number;
 }
 
 /** An event without a row. `body` is its JSON members. */
@@ -54,10 +63,15 @@ export function spill(held: Held): void {
 }
 
 export function appendSegment(held: Held, segment: Buffer, tables: CapturedTable[]): void {
+  writeSpill(() => (held.spill ??= { descriptor: openSpillFile(), sizes: [], tables }).descriptor, segment);
+  held.spill!.sizes.push(segment.length);
+}
+
+/** `open` gives the file. Without a `position` the bytes are appended. */
+export function writeSpill(open: () => number, bytes: Buffer, position?: number): void {
   try {
-    held.spill ??= { descriptor: openUnnamedFile(), sizes: [], tables };
-    writeFileSync(held.spill.descriptor, segment);
-    held.spill.sizes.push(segment.length);
+    for (let done = 0; done < bytes.length; )
+      done += writeSync(open(), bytes, done, bytes.length - done, position === undefined ? null : position + done);
   } catch (error) {
     throw new RowfanError(
       `Cannot spill a large transaction to ${tmpdir()} (${messageOf(error)}). Make room there, or point TMPDIR at a larger disk.`,
@@ -66,7 +80,7 @@ export function appendSegment(held: Held, segment: Buffer, tables: CapturedTable
 }
 
 /** Unlinked at once, so that no crash leaves rows behind. */
-function openUnnamedFile(): number {
+export function openSpillFile(): number {
   const folder = mkdtempSync(join(tmpdir(), 'rowfan-'));
   const descriptor = openSync(join(folder, 'spill'), 'w+', 0o600);
   rmSync(folder, { recursive: true });
@@ -126,6 +140,6 @@ function decodeSegment(bytes: Buffer, tables: CapturedTable[]): Step[] {
     if (!Array.isArray(step)) return step;
     const [ordinal, table, op, partialJson, size, statement] = step;
     const rows = { op, partialJson, bytes, start: end, end: (end += size) };
-    return { ordinal, table: tables[table]!, rows, statement: statement ?? undefined };
+    return { ordinal, table: tables[table]!, rows, statement: statement ?? undefined, decoded: undefined };
   });
 }

@@ -12,6 +12,7 @@ import type { Capture } from '../feed.ts';
 import type { Effect } from '../schema/history.ts';
 import { gapBody } from './changes.ts';
 import { createHeld, type Held, type NoteStep, spill, undoFrom } from './held.ts';
+import { returnTo, type Savepoints } from './savepoints.ts';
 import { type CapturedTable, tableKey } from './table-maps.ts';
 
 /** Held rows keep the chunks that they arrived in, so this counts every byte read, captured or not. */
@@ -27,7 +28,7 @@ export interface OpenTransaction {
   begun: boolean;
   /** Bytes read since it last spilled. */
   size: number;
-  savepoints: Map<string, number> | undefined;
+  savepoints: Savepoints | undefined;
   /** The statement behind the rows that follow. */
   statement: string | undefined;
   /** The tables given a gap so far, if an operator has ordered it skipped. */
@@ -59,14 +60,14 @@ export function countBytes(open: OpenTransaction, size: number): void {
 export function addRows(open: OpenTransaction, event: BinlogEvent, table: CapturedTable | null): void {
   const { held, statement } = open;
   const rows = rowsOf(event);
-  if (table) held.steps.push({ ordinal: held.nextOrdinal, table, rows, statement });
+  if (table) held.steps.push({ ordinal: held.nextOrdinal, table, rows, statement, decoded: undefined });
   held.nextOrdinal += rows.end - rows.start + 1; // A row of no bytes lies at the very end.
   if (endsStatement(event)) open.statement = undefined;
 }
 
 export function rollBackTo({ held, savepoints }: OpenTransaction, name: string): void {
   // A savepoint that was set before the first change may not be logged.
-  const ordinal = savepoints ? savepoints.get(name) : 1;
+  const ordinal = savepoints ? returnTo(savepoints, name) : 1;
   if (ordinal === undefined) throw new DecodeError('it rolls back to a savepoint that it does not set');
   undoFrom(held, ordinal);
 }

@@ -72,7 +72,10 @@ async function store(reading: Reading, name: string, held: Held, flavor: Flavor)
     version: VERSION,
     flavor,
     segments,
-    tables: tables.map(({ decode: _decode, key: _key, map, ...facts }) => ({ ...facts, map: map.toString('base64') })),
+    tables: tables.map(({ decode: _decode, key: _key, flavor: _flavor, map, ...facts }) => ({
+      ...facts,
+      map: map.toString('base64'),
+    })),
     undone: held.undone,
     nextOrdinal: held.nextOrdinal,
   };

@@ -12,6 +12,7 @@ export interface CapturedTable {
   definition: TableDefinition;
   /** The TABLE_MAP's bytes, from which the decoder can be built again. */
   map: Buffer;
+  flavor: Flavor;
   decode: RowsDecoder;
   /** `tableKey` of its name. */
   key: string;
@@ -25,6 +26,7 @@ export const tableKey = ({ database, name }: TableName): string => `${database}\
 export const capturedTable = (map: Buffer, definition: TableDefinition, flavor: Flavor): CapturedTable => ({
   definition,
   map,
+  flavor,
   decode: rowsDecoder(parseTableMap(map, flavor), definition),
   key: tableKey(definition),
 });

@@ -24,6 +24,13 @@ export interface Received extends Message, Accepted {
 /** What became of a receipt: `stale` means that its message has gone, or has been received again since. */
 export type Outcome = 'done' | 'stale' | 'malformed';
 
+export interface Taking {
+  most: number;
+  mostBytes: number;
+  visibility: number;
+  holder: string;
+}
+
 interface Entry extends Stored {
   id: string;
   sentAt: number;
@@ -47,7 +54,7 @@ interface Group {
 const LAST = Number.MAX_SAFE_INTEGER;
 /** The `visibleAt` of a message that only its holder, or its holder's death, makes visible. */
 const HELD = LAST - 1;
-/** A receive takes no more of a group once it has this much, since every subscription may be catching up at once. */
+/** A receive takes no more once it has this much. */
 const ENOUGH_BYTES = 4 * 1024 * 1024;
 
 export function openFifo(database: Database, segments: Segments, recentBodies: RecentBodies) {
@@ -125,6 +132,25 @@ export function openFifo(database: Database, segments: Segments, recentBodies: R
     relist(queue, group, now);
   }
 
+  /** What a receive would give, oldest group first. */
+  function* nextIn(queue: QueueName, groupNames: string[], most: number, mostBytes: number) {
+    let [count, bytes] = [0, 0];
+    for (const group of groupNames) {
+      for (const { key, value: entry } of front(queue, group, most - count)) {
+        const size = entry.extent?.length ?? bodies.getBinaryFast([queue, key[2]])?.length ?? 0;
+        if (count > 0 && (bytes >= ENOUGH_BYTES || bytes + size > mostBytes)) return;
+        bytes += size;
+        yield { key, entry, size };
+        if (++count === most) return;
+      }
+    }
+  }
+
+  const readyIn = (queue: QueueName, limit: number) =>
+    [...ready.getRange(within(queue, limit))].map(({ value }) => value);
+  const dueIn = (queue: QueueName, now: number, limit: number) =>
+    [...blocked.getKeys({ start: [queue, 0], end: [queue, now + 1], limit })].map(([, , group]) => group);
+
   function oldestSentAt(queue: QueueName): number | undefined {
     return [...sentTimes.getRange(within(queue, 1))][0]?.value;
   }
@@ -157,32 +183,37 @@ export function openFifo(database: Database, segments: Segments, recentBodies: R
       return [...blocked.getKeys(within(queue, 1))][0]?.[1] ?? Infinity;
     },
 
-    take(queue: QueueName, most: number, visibility: number, holder: string, now: number): Received[] {
-      const due = [...blocked.getKeys({ start: [queue, 0], end: [queue, now + 1], limit: 1000 })];
-      for (const [, , group] of due) relist(queue, group, now);
-      const taken: Received[] = [];
-      const oldest = [...ready.getRange(within(queue, most))];
-      for (const { value: group } of oldest) {
-        if (taken.length === most) break;
-        let bytes = 0;
-        for (const { key, value: entry } of front(queue, group, most - taken.length)) {
-          if (bytes >= ENOUGH_BYTES) break;
-          const { id, sentAt, deduplicationId, firstReceivedAt = now } = entry;
-          const [sequence, receiveCount, token] = [key[2], entry.receiveCount + 1, randomBytes(8).toString('hex')];
-          const body = bodyOf(queue, sequence, entry);
-          bytes += body.length;
-          entries.putSync(key, {
-            ...entry,
-            receiveCount,
-            firstReceivedAt,
-            token,
-            visibleAt: Math.min(now + visibility, HELD),
-          });
-          const receipt = Buffer.from(`${sequence} ${token} ${group}`).toString('base64url');
-          taken.push({ id, receipt, body, group, sentAt, receiveCount, sequence, deduplicationId, firstReceivedAt });
+    /** The queues in which `take` would give something. It costs nothing for those that are empty. */
+    availableNow(now: number): Set<QueueName> {
+      const found = new Set<QueueName>();
+      for (const table of [ready, blocked]) {
+        for (let key, start; ([key] = [...table.getKeys({ start, limit: 1 })]), key; start = [key[0], LAST]) {
+          if (table === ready || key[1] <= now) found.add(key[0]);
         }
-        relist(queue, group, now, holder);
       }
+      return found;
+    },
+
+    /** Of each message that `take` would give. */
+    sizes: (queue: QueueName, most: number, now: number): number[] =>
+      Array.from(
+        nextIn(queue, [...dueIn(queue, now, most), ...readyIn(queue, most)], most, Infinity),
+        ({ size }) => size,
+      ),
+
+    take(queue: QueueName, { most, mostBytes, visibility, holder }: Taking, now: number): Received[] {
+      for (const group of dueIn(queue, now, 1000)) relist(queue, group, now);
+      const taken = [...nextIn(queue, readyIn(queue, most), most, mostBytes)].map(({ key, entry }): Received => {
+        const { id, sentAt, deduplicationId, firstReceivedAt = now } = entry;
+        const [, group, sequence] = key;
+        const [receiveCount, token] = [entry.receiveCount + 1, randomBytes(8).toString('hex')];
+        const body = bodyOf(queue, sequence, entry);
+        const visibleAt = Math.min(now + visibility, HELD);
+        entries.putSync(key, { ...entry, receiveCount, firstReceivedAt, token, visibleAt });
+        const receipt = Buffer.from(`${sequence} ${token} ${group}`).toString('base64url');
+        return { id, receipt, body, group, sentAt, receiveCount, sequence, deduplicationId, firstReceivedAt };
+      });
+      for (const group of new Set(taken.map((message) => message.group))) relist(queue, group, now, holder);
       return taken;
     },
 

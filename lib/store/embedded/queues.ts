@@ -10,13 +10,12 @@ import { openHolders } from './holders.ts';
 import { createRecentBodies, type Stored } from './recent-bodies.ts';
 import type { Segments } from './segments.ts';
 
-/** How often a waiting receive looks for another process's changes. */
+/** How often another process's changes are looked for, while a receive waits. */
 const POLL = 75;
 /** How often a receive looks for a dead holder in another container. */
 const PROBE_EVERY = 1000;
 /** A body of up to this size goes into lmdb with its message, which saves a flush. */
 const LARGEST_INLINE = 8000;
-const CHECKED = Buffer.from('checked');
 
 /** `Queues`, and the further detail that SQS's protocol shows. A body must not be changed once it is sent or received. */
 export interface EmbeddedQueues extends Queues {
@@ -42,12 +41,32 @@ export function embeddedQueues(database: Database, segments: Segments, clock: Cl
   const holders = openHolders(database);
   const waiting = new Map<QueueName, Set<AbortController>>();
   const now = () => Math.floor(clock.now());
+  let waits = 0;
+  let watching: Promise<void> | undefined;
   let closed = false;
   let hasReceived = false;
   let probe = { at: -Infinity, done: Promise.resolve() };
 
+  /** One is enough: whoever takes something wakes the next. */
   function wake(queue: QueueName): void {
-    for (const waiter of waiting.get(queue) ?? []) waiter.abort(null);
+    const [first] = waiting.get(queue) ?? [];
+    if (!first) return;
+    waiting.get(queue)!.delete(first);
+    first.abort(null);
+  }
+
+  /** Looks out for other processes on behalf of every waiting receive, however many there are. */
+  async function watch(): Promise<void> {
+    for (await clock.sleep(POLL); !closed && waits > 0; await clock.sleep(POLL)) {
+      try {
+        await probeHolders();
+        const look = () => (holders.dead().length > 0 ? [...waiting.keys()] : fifo.availableNow(now()));
+        for (const queue of database.read(look)) wake(queue);
+      } catch {
+        for (const queue of waiting.keys()) wake(queue); // Their own looks will fail, and say why.
+      }
+    }
+    watching = undefined;
   }
 
   async function change<T>(queue: QueueName, apply: () => T): Promise<T> {
@@ -62,7 +81,10 @@ export function embeddedQueues(database: Database, segments: Segments, clock: Cl
     const waiters = waiting.get(queue) ?? new Set();
     waiting.set(queue, waiters.add(waiter));
     signal?.addEventListener('abort', abort);
+    waits++;
+    watching ??= watch();
     await clock.sleep(ms, waiter.signal);
+    waits--;
     signal?.removeEventListener('abort', abort);
     waiters.delete(waiter);
   }
@@ -77,10 +99,10 @@ export function embeddedQueues(database: Database, segments: Segments, clock: Cl
     return probe.done;
   }
 
-  function take(queue: QueueName, most: number, visibility: number): Received[] {
+  function take(queue: QueueName, most: number, mostBytes: number, visibility: number): Received[] {
     holders.dead().forEach(release);
     holders.register();
-    return fifo.take(queue, most, Math.ceil(visibility), holders.own, now());
+    return fifo.take(queue, { most, mostBytes, visibility: Math.ceil(visibility), holder: holders.own }, now());
   }
 
   async function write(queue: QueueName, body: Buffer): Promise<Stored> {
@@ -105,9 +127,6 @@ export function embeddedQueues(database: Database, segments: Segments, clock: Cl
     }
   }
 
-  /** A body that came out of a queue was checked on its way in. */
-  const toCheck = (message: Outgoing) => (recentBodies.placeOf(message.body) ? { ...message, body: CHECKED } : message);
-
   async function remove(queue: QueueName, receipt: string): Promise<Outcome> {
     const outcome = await change(queue, () => fifo.remove(queue, receipt, now()));
     // A file that stays is left to the next sweep.
@@ -120,6 +139,7 @@ export function embeddedQueues(database: Database, segments: Segments, clock: Cl
 
   return {
     billedBySize: false,
+    takesAnySize: true,
     append,
     hide,
     remove,
@@ -132,10 +152,11 @@ export function embeddedQueues(database: Database, segments: Segments, clock: Cl
     backlog: async (queue) => database.read(() => fifo.backlog(queue)),
 
     async send(queue, messages) {
-      checkMessages(queue, messages.map(toCheck));
+      // Only a team's queue is read through SQS's protocol. Checking the bytes of all took a twentieth of a run's CPU.
+      checkMessages(queue, messages, { bodies: queue.startsWith('target/') });
       await Promise.all(messages.map((message) => append(queue, message)));
     },
-    async receive(queue, { most, visibility, wait, signal, hold }) {
+    async receive(queue, { most, visibility, wait, signal, hold, admit }) {
       checkReceive(most, visibility);
       const deadline = clock.monotonic() + wait;
       const ended = () => closed || signal?.aborted;
@@ -145,13 +166,22 @@ export function embeddedQueues(database: Database, segments: Segments, clock: Cl
         const availableAt = database.read(() => (holders.dead().length > 0 ? 0 : fifo.availableAt(queue)));
         if (availableAt <= now()) {
           hasReceived = true;
-          const taken = await database.write(() => (ended() ? [] : take(queue, most, hold ? Infinity : visibility)));
-          if (taken.length > 0) return taken;
+          const sizes = admit ? database.read(() => fifo.sizes(queue, most, now())) : [];
+          const mostBytes =
+            (await admit?.(
+              sizes[0] ?? 0,
+              sizes.reduce((sum, size) => sum + size, 0),
+            )) ?? Infinity;
+          const taken = await database.write(() =>
+            ended() ? [] : take(queue, most, mostBytes, hold ? Infinity : visibility),
+          );
+          if (taken.length > 0) wake(queue);
+          if (taken.length > 0 || admit) return taken;
           continue;
         }
         const left = deadline - clock.monotonic();
         if (left <= 0) break;
-        await pause(queue, Math.min(left, POLL, availableAt - now()), signal);
+        await pause(queue, Math.min(left, availableAt - now()), signal);
       }
       return [];
     },
@@ -166,7 +196,7 @@ export function embeddedQueues(database: Database, segments: Segments, clock: Cl
     },
     async close() {
       closed = true;
-      for (const queue of waiting.keys()) wake(queue);
+      for (const waiters of waiting.values()) for (const waiter of waiters) waiter.abort(null);
       // If the disk is full, they are handed back once this process has ended.
       if (hasReceived) await database.write(() => release(holders.own)).catch(() => {});
       await holders.close();

@@ -9,6 +9,8 @@ import { pipeAppender } from './pipe.ts';
 import type { FileOptions } from './spec.ts';
 
 const NEWLINE = 0x0a;
+/** How much of the file is searched at a time. After a restart, every subscription searches its own at once. */
+const PIECE = 256 * 1024;
 
 export interface Appender {
   append(payload: Payload): Promise<void>;
@@ -154,15 +156,21 @@ const startsLineOf = (body: Buffer, text: Buffer): boolean =>
 
 /** How many bytes at the start of `body` are lines that the file has between `start` and `end`, near the latter. */
 async function alreadyWritten(file: FileHandle, start: number, end: number, body: Buffer): Promise<number> {
-  if (start >= end) return 0;
-  const tail = await readAt(file, Math.max(start, end - body.length - 2 * MOST_LINE_BYTES), end);
   let repeated = 0;
-  for (let from = 0; repeated < body.length; ) {
-    const line = body.subarray(repeated, body.indexOf(NEWLINE, repeated) + 1);
-    const found = line.equals(tail.subarray(from, from + line.length)) ? from : tail.indexOf(line, from);
-    if (found < 0) break;
-    from = found + line.length;
-    repeated += line.length;
+  for (let at = Math.max(start, end - body.length - 2 * MOST_LINE_BYTES); at < end && repeated < body.length; ) {
+    const lineAt = (from: number) => body.subarray(from, body.indexOf(NEWLINE, from) + 1);
+    const longest = lineAt(repeated).length;
+    const piece = await readAt(file, at, Math.min(end, at + PIECE + 2 * longest));
+    let from = 0;
+    for (let line; repeated < body.length; repeated += line.length) {
+      line = lineAt(repeated);
+      const found = line.equals(piece.subarray(from, from + line.length)) ? from : piece.indexOf(line, from);
+      if (found < 0) break;
+      from = found + line.length;
+    }
+    if (piece.length === 0 || at + piece.length === end) break;
+    // The next line may lie across the end of the piece.
+    at += Math.max(from, piece.length - lineAt(repeated).length);
   }
   return repeated;
 }
