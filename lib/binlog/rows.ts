@@ -12,6 +12,7 @@ import { ByteReader, bitAt, uintLE } from '../values/byte-reader.ts';
 import { editsWriter } from '../values/json-diff.ts';
 import { COMMA, type ValueWriter } from '../values/value.ts';
 import { type Fragment, fragment, input, output, sameBytes, writeAgain, writeFragment } from '../values/words.ts';
+import { compileRow, GAVE_UP, MOST_COMPILED_COLUMNS, type RowWriter } from './rows-compiled.ts';
 import { type Layout, layoutOf } from './rows-layout.ts';
 import type { TableMap } from './table-map.ts';
 
@@ -47,6 +48,8 @@ interface Field extends Layout {
   changed: boolean;
 }
 
+/** Rows of one op. Compiled code starts slow, and pays for that only in a table that goes on like this. */
+const COMPILE_AFTER = 50_000;
 const WHAT = 'A rows event';
 const PARTIAL_JSON = 1;
 const NO_EDITS = -1;
@@ -187,14 +190,15 @@ function fieldsOf(map: TableMap, definition: TableDefinition): Field[] {
 /** The columns that an image holds. */
 function readColumns(reader: ByteReader, fields: Field[]): Field[] {
   const bitmap = reader.skip((fields.length + 7) >> 3);
-  for (let i = 0; i < fields.length; i++) {
+  // Eight at a time, while all are there.
+  for (let i = 0; i < fields.length; i += reader.bytes[bitmap + (i >> 3)] === 0xff ? 8 : 1) {
     if (!bitAt(reader.bytes, bitmap, i)) return fields.filter((_, each) => bitAt(reader.bytes, bitmap, each));
   }
   return fields;
 }
 
 /** `definition` is one that has no `mismatch` with the map. */
-export function rowsDecoder(map: TableMap, definition: TableDefinition): RowsDecoder {
+export function rowsDecoder(map: TableMap, definition: TableDefinition, compileAfter = COMPILE_AFTER): RowsDecoder {
   const fields = fieldsOf(map, definition);
   const jsonColumns = fields.filter(({ json }) => json >= 0).length;
   const key = definition.key.map((name) => {
@@ -203,9 +207,35 @@ export function rowsDecoder(map: TableMap, definition: TableDefinition): RowsDec
     return field;
   });
 
-  return (rows, head, sink) => {
+  const canCompile =
+    fields.length > 0 && fields.length <= MOST_COMPILED_COLUMNS && !fields.some(({ hidden }) => hidden);
+  const keyPlaces = key.map((field) => fields.indexOf(field));
+  const use = (): { rows: number; compiled: RowWriter | undefined } => ({ rows: 0, compiled: undefined });
+  const uses = { insert: use(), update: use(), delete: use() };
+
+  function writeRow(out: ByteWriter, rows: Rows, reader: ByteReader, columns: Field[], afterColumns: Field[]): void {
     const { op } = rows;
-    const reader = new ByteReader(WHAT, rows.bytes, rows.start, rows.end);
+    const rowStart = reader.at;
+    for (const field of fields) field.textEnd = 0;
+    writeFragment(out, op === 'insert' ? ONLY_AFTER : BEFORE);
+    reader.at = writeImage(out, columns, rows, rowStart, NO_EDITS);
+    if (op === 'update') {
+      const hasEdits = rows.partialJson && (reader.packed() & PARTIAL_JSON) !== 0;
+      const edits = hasEdits ? reader.skip((jsonColumns + 7) >> 3) : NO_EDITS;
+      writeFragment(out, AFTER);
+      reader.at = writeImage(out, afterColumns, rows, reader.at, edits);
+      writeChanged(out, afterColumns);
+    } else if (op === 'delete') {
+      writeFragment(out, AFTER);
+      writeFragment(out, NULL);
+    }
+    if (reader.at === rowStart && !reader.done) throw new DecodeError(`${WHAT} has values, but no columns.`);
+    writeKey(out, key);
+  }
+
+  return (rows, head, sink) => {
+    const { op, bytes, end } = rows;
+    const reader = new ByteReader(WHAT, bytes, rows.start, end);
     const count = reader.packed();
     if (count !== fields.length) {
       throw new DecodeError(`${WHAT} has ${count} columns, and its TABLE_MAP has ${fields.length}.`);
@@ -215,27 +245,22 @@ export function rowsDecoder(map: TableMap, definition: TableDefinition): RowsDec
     const base = head.ordinal - rows.start;
     // With MINIMAL images, a row of nothing but defaults takes no bytes at all.
     if (reader.done && columns.length > 0) return;
+    const used = op === 'insert' ? uses.insert : op === 'update' ? uses.update : uses.delete;
+    const isWhole = canCompile && columns === fields && afterColumns === fields && !rows.partialJson;
+    const compiled = isWhole && used.rows >= compileAfter && (used.compiled ??= compileRow(op, fields, keyPlaces));
 
     do {
-      const rowStart = reader.at;
-      head.ordinal = base + rowStart;
+      head.ordinal = base + reader.at;
       sink.open(head);
       const { out } = sink;
-      for (const field of fields) field.textEnd = 0;
-      writeFragment(out, op === 'insert' ? ONLY_AFTER : BEFORE);
-      reader.at = writeImage(out, columns, rows, rowStart, NO_EDITS);
-      if (op === 'update') {
-        const hasEdits = rows.partialJson && (reader.packed() & PARTIAL_JSON) !== 0;
-        const edits = hasEdits ? reader.skip((jsonColumns + 7) >> 3) : NO_EDITS;
-        writeFragment(out, AFTER);
-        reader.at = writeImage(out, afterColumns, rows, reader.at, edits);
-        writeChanged(out, afterColumns);
-      } else if (op === 'delete') {
-        writeFragment(out, AFTER);
-        writeFragment(out, NULL);
+      const bodyStart = out.length;
+      const rowEnd = compiled ? compiled(out, bytes, reader.at, end) : GAVE_UP;
+      if (rowEnd !== GAVE_UP) reader.at = rowEnd;
+      else {
+        out.length = bodyStart;
+        writeRow(out, rows, reader, columns, afterColumns);
+        used.rows++;
       }
-      if (reader.at === rowStart && !reader.done) throw new DecodeError(`${WHAT} has values, but no columns.`);
-      writeKey(out, key);
       sink.close();
       head.serial++;
     } while (!reader.done);

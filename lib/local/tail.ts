@@ -31,7 +31,7 @@ export async function tail(
   // The buffer is used again, so the write must be over first.
   async function flush(): Promise<void> {
     if (out.length === 0) return;
-    const error = await new Promise((written) => output.write(out.buffer.subarray(0, out.length), written));
+    const error = await new Promise((written) => output.write(events.finished(), written));
     out.length = 0;
     // A reader that has had enough, such as `head`, is no failure. A full disk is.
     if (error && !['EPIPE', 'ERR_STREAM_DESTROYED'].includes(codeOf(error) ?? ''))

@@ -19,14 +19,12 @@ interface TableText {
   members: string;
   /** How many more bytes than characters `members` has. */
   extraBytes: number;
-  hasJson: boolean;
 }
 
 const NO_TABLE: TableText = {
   tag: '',
   members: '","database":null,"table":null,"time":"',
   extraBytes: 0,
-  hasJson: false,
 };
 const tableTexts = new WeakMap<TableDefinition, TableText>();
 
@@ -41,7 +39,6 @@ function tableText(table: TableDefinition | undefined): TableText {
       tag: `:${createHash('sha256').update(`${real.database}\0${real.name}`).digest('base64url').slice(0, 8)}:`,
       members,
       extraBytes: Buffer.byteLength(members) - members.length,
-      hasJson: table.columns.some(({ type }) => type === 'json'),
     };
     tableTexts.set(table, text);
   }
@@ -54,7 +51,7 @@ const tagOf = ({ tag }: TableText, op: Op) => tag || `:${op}:`;
 export const idOf = ({ transaction, table, op, serial, half }: ChangeHead): string =>
   transaction.id + tagOf(tableText(table), op) + serial + half;
 
-/** Writes whole events to `out`, each followed by the byte `separator`. */
+/** Writes whole events to `out`, each followed by the byte `separator`. Take them from `finished`. */
 export class EventWriter implements ChangeSink {
   readonly out: ByteWriter;
   readonly #separator: number;
@@ -71,8 +68,6 @@ export class EventWriter implements ChangeSink {
   #op: Op | undefined;
   #half = '';
   #statement: string | undefined;
-  #hasJson = false;
-  #bodyStart = 0;
 
   constructor(out: ByteWriter, separator: '\n' | ',') {
     this.out = out;
@@ -90,13 +85,23 @@ export class EventWriter implements ChangeSink {
     const { out } = this;
     out.reserve(envelope.length).set(envelope, out.length);
     out.length += envelope.length;
-    this.#bodyStart = out.length;
   }
 
   close(): void {
-    if (this.#hasJson) dropTabs(this.out, this.#bodyStart);
     this.out.byte(0x7d);
     this.out.byte(this.#separator);
+  }
+
+  /** All that is in `out`, with each JSON_NULL made a plain `null`. Looking for them event by event took a tenth of writing. */
+  finished(): Buffer {
+    const { out } = this;
+    const { buffer, length } = out;
+    const first = buffer.subarray(0, length).indexOf(TAB);
+    if (first >= 0) {
+      out.length = first;
+      for (let at = first; at < length; at++) if (buffer[at] !== TAB) buffer[out.length++] = buffer[at]!;
+    }
+    return buffer.subarray(0, out.length);
   }
 
   #startRun(head: ChangeHead): void {
@@ -124,21 +129,10 @@ export class EventWriter implements ChangeSink {
       this.#lowestSerial = this.#serialLimit;
     this.#transaction = transaction;
     this.#table = table;
-    this.#hasJson = ofTable.hasJson;
     this.#op = op;
     this.#half = half;
     this.#statement = statement;
   }
-}
-
-/** Makes each JSON_NULL after `start` a plain `null`. */
-function dropTabs(out: ByteWriter, start: number): void {
-  const { buffer, length } = out;
-  const first = buffer.subarray(start, length).indexOf(TAB);
-  if (first < 0) return;
-  let to = start + first;
-  for (let at = to; at < length; at++) if (buffer[at] !== TAB) buffer[to++] = buffer[at]!;
-  out.length = to;
 }
 
 function patchDigits(envelope: Uint8Array, end: number, value: number): void {

@@ -2,7 +2,7 @@
 import { backOff } from '../base/clock.ts';
 import { messageOf } from '../base/errors.ts';
 import type { JobOutlet } from '../jobs/host.ts';
-import { largestBatch, packFor } from '../store/packing.ts';
+import { largestBatch, mostCopied, packFor } from '../store/packing.ts';
 import { ingestWriter } from './conceal.ts';
 import type { Session } from './context.ts';
 import { roomIn, STEP } from './room.ts';
@@ -29,7 +29,7 @@ export function createOutlet(session: Session, giveUp: AbortSignal, onIdle: () =
   const stream = session.stream.name;
   const queue = `ingest/${stream}` as const;
   const writer = ingestWriter(session.stream, STEP + 64 * 1024);
-  const room = roomIn(writer, session.subscriptions, largestBatch(store));
+  const room = roomIn(writer, session.subscriptions, largestBatch(store), mostCopied(store));
   let actions = new Map<string, () => void>();
   let inFlight: Promise<void> | undefined;
   let sent = 0;

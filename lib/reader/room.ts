@@ -6,13 +6,12 @@ import type { BatchWriter } from '../model/batch.ts';
 import type { TableDefinition } from '../model/table.ts';
 
 /**
- * It fits in a local message. Each batch costs the local store seven flushes, which at a quarter of this size took more
- * CPU than decoding.
+ * Each batch costs the local store seven flushes, which at a quarter of this size took more CPU than decoding. At twice
+ * this size a run was no faster, and took 50 MB more.
  */
 export const STEP = 832 * 1024;
-const MOST_COPIED_BYTES = 128 * 1024 * 1024;
 
-export function roomIn(writer: BatchWriter, subscriptions: SubscriptionConfig[], largest: number) {
+export function roomIn(writer: BatchWriter, subscriptions: SubscriptionConfig[], largest: number, mostCopied: number) {
   const matchers = subscriptions.map((each) => tableMatcher(each));
   const takers = new WeakMap<TableDefinition, number>();
   let room = STEP;
@@ -23,7 +22,7 @@ export function roomIn(writer: BatchWriter, subscriptions: SubscriptionConfig[],
   }
 
   const mayGrowTo = (size: number) =>
-    size <= largest && [...writer.tables()].every((table) => size * takersOf(table) <= MOST_COPIED_BYTES);
+    size <= largest && [...writer.tables()].every((table) => size * takersOf(table) <= mostCopied);
 
   return {
     /** Whether the batch may have this many bytes more. */

@@ -43,7 +43,7 @@ function linesOf(rows: Change[]): Buffer {
   room.length = 0;
   const events = new EventWriter(room, '\n');
   for (const row of rows) copyChange(row, events);
-  return room.buffer.subarray(0, room.length);
+  return events.finished();
 }
 
 interface Running {

@@ -76,8 +76,11 @@ function openString(out: ByteWriter, bytes: Buffer, start: number, end: number):
 /** A JSON string, from UTF-8. */
 export const writeString: ValueWriter = (out, bytes, start, end) => {
   const rest = openString(out, bytes, start, end);
-  if (rest < end) writeEscaped(out, bytes, input.of(bytes), rest, end);
-  out.byte(QUOTE);
+  if (rest === end) out.buffer[out.length++] = QUOTE;
+  else {
+    writeEscaped(out, bytes, input.of(bytes), rest, end);
+    out.byte(QUOTE);
+  }
 };
 
 const transcoded = new ByteWriter();

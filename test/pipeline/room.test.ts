@@ -15,7 +15,7 @@ function sizesWith(takers: number, others: number, largest: number): number[] {
     { tables: [i < takers ? 'shop.orders' : 'shop.other'] },
   ]);
   const writer = new BatchWriter('shop');
-  const room = roomIn(writer, configWith(Object.fromEntries(teams)).subscriptions, largest);
+  const room = roomIn(writer, configWith(Object.fromEntries(teams)).subscriptions, largest, 128 * 1024 * 1024);
   return [1, 2].map(() => {
     while (room.has(10_000)) copyChange(change!, writer);
     room.reset();

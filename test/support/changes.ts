@@ -90,6 +90,6 @@ export const changesIn = (batch: Batch): Change[] => batch.parts.flatMap((part) 
 export function eventsOf(changes: Change[]) {
   const writer = new EventWriter(new ByteWriter(), '\n');
   for (const change of changes) copyChange(change, writer);
-  const lines = writer.out.take().toString().split('\n');
+  const lines = writer.finished().toString().split('\n');
   return lines.slice(0, -1).map((line) => JSON.parse(line));
 }

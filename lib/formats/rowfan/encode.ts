@@ -18,14 +18,9 @@ function writerFor({ changes, start, end, mostBytes, room }: Offer): ByteWriter 
   return room;
 }
 
-/** Writes events until the next would take `out` past `mostBytes`, and gives the index of that one. */
-function writeEvents(
-  out: ByteWriter,
-  separator: '\n' | ',',
-  { changes, start, end }: Offer,
-  mostBytes: number,
-): number {
-  const events = new EventWriter(out, separator);
+/** Writes events until the next would take the output past `mostBytes`, and gives the index of that one. */
+function writeEvents(events: EventWriter, { changes, start, end }: Offer, mostBytes: number): number {
+  const { out } = events;
   const empty = out.length;
   for (let at = start; at < end; at++) {
     if (isBlank(changes[at]!)) continue;
@@ -41,20 +36,21 @@ function writeEvents(
 
 export const rowfanFormat: Format = {
   message(offer) {
-    const out = writerFor(offer);
+    const events = new EventWriter(writerFor(offer), ',');
+    const { out } = events;
     out.ascii(OPENING);
     // The two closing bytes take the place of the last comma.
-    const end = writeEvents(out, ',', offer, offer.mostBytes - 1);
+    const end = writeEvents(events, offer, offer.mostBytes - 1);
     if (out.length === OPENING.length) return { body: Buffer.alloc(0), end };
     out.length--;
     out.ascii(']}');
-    return { body: out.buffer.subarray(0, out.length), end };
+    return { body: events.finished(), end };
   },
 
   lines(offer) {
-    const out = writerFor(offer);
-    const end = writeEvents(out, '\n', offer, offer.mostBytes);
-    return { body: out.buffer.subarray(0, out.length), end };
+    const events = new EventWriter(writerFor(offer), '\n');
+    const end = writeEvents(events, offer, offer.mostBytes);
+    return { body: events.finished(), end };
   },
 
   pointer(offer, url) {

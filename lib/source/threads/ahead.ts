@@ -1,6 +1,7 @@
 // A stage between a source and its feed. It holds runs of committed transactions while threads decode their rows, and
 // passes everything on in the order in which it came. Neither side knows of it: a step that comes back without
 // `decoded` is decoded when it is written, as all are on one thread.
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import { withScope } from '../../base/abort.ts';
 import { createWakeup } from '../../base/wakeup.ts';
 import type { Entry, Feed, Reading } from '../feed.ts';
@@ -8,7 +9,7 @@ import type { RowsStep } from '../transaction/held.ts';
 import type { Pool } from './pool.ts';
 
 /** Bytes of rows. Handing over fewer than `least` takes longer than decoding them, so a quiet stream never waits for a thread. */
-const RUN = { least: 8 * 1024, full: 128 * 1024 };
+const RUN = { least: 8 * 1024, full: 256 * 1024 };
 /** A larger event is one huge row, which a thread would only double in memory. */
 const LARGEST_EVENT = 1024 * 1024;
 const MOST_AHEAD = 2 * 1024 * 1024;
@@ -58,6 +59,9 @@ async function readAhead(pool: Pool, reading: Reading, read: Read, least: number
       runs.shift();
       pool.ahead -= run.size;
       passed.notify();
+      sealIfShort();
+      // The source must get its turn to read on, or the threads would run dry.
+      if (runs.length > 0) await nextTurn();
     }
     passing = undefined;
   }
@@ -70,12 +74,16 @@ async function readAhead(pool: Pool, reading: Reading, read: Read, least: number
     passing ??= passOn();
   }
 
-  /** A run that is not full ends with what the socket has just now. */
+  /** Each message to a thread costs about 0.1 ms, so a run goes on filling while others are under way. */
+  function sealIfShort(): void {
+    if (runs.length < 2) seal();
+  }
+
   function add(item: Run['items'][number]): void {
     open.items.push(item);
     sealing ??= setImmediate(() => {
       sealing = undefined;
-      seal();
+      sealIfShort();
     });
   }
 

@@ -9,7 +9,7 @@ import { type Order, type Result, ROW_OPS } from './messages.ts';
 /** The reader's own thread does over a third of the work, so more would only wait for it. */
 const MOST_THREADS = 2;
 /** Enough that a thread never waits. Past that the reader decodes a run itself, which keeps both busy. */
-const MOST_ORDERS = 4;
+const MOST_ORDERS = 3;
 /** Each binlog file brings its tables anew. */
 const MOST_TABLES = 2000;
 
@@ -23,6 +23,8 @@ export interface Pool {
 interface Thread {
   worker: Worker;
   tables: Map<CapturedTable, number>;
+  /** Loading takes it a fifth of a second, in which the reader does not wait for it. */
+  isReady: boolean;
   orders: { steps: RowsStep[]; done: () => void }[];
 }
 
@@ -58,11 +60,12 @@ export function createPool(cpus: number, file: URL, log: Log): Pool | undefined 
   let most = Math.min(Math.ceil(cpus) - 1, MOST_THREADS);
   const threads = new Set<Thread>();
 
-  function start(): Thread {
+  function start(): void {
     // Its garbage is small and dies young.
     const worker = new Worker(file, { resourceLimits: { maxYoungGenerationSizeMb: 4 } });
-    const thread: Thread = { worker, tables: new Map(), orders: [] };
-    worker.on('message', (result: Result) => {
+    const thread: Thread = { worker, tables: new Map(), isReady: false, orders: [] };
+    worker.on('message', (result: Result | 'ready') => {
+      if (result === 'ready') return void (thread.isReady = true);
       const { steps, done } = thread.orders.shift()!;
       if (thread.orders.length === 0) worker.unref();
       takeResult(steps, result);
@@ -76,12 +79,13 @@ export function createPool(cpus: number, file: URL, log: Log): Pool | undefined 
       threads.delete(thread);
       for (const { done } of thread.orders) done();
     });
+    worker.unref();
     threads.add(thread);
-    return thread;
   }
 
   function decode(steps: RowsStep[]): Promise<void> | undefined {
-    const thread = [...threads].find(({ orders }) => orders.length < MOST_ORDERS) ?? (threads.size < most && start());
+    const thread = [...threads].find(({ isReady, orders }) => isReady && orders.length < MOST_ORDERS);
+    if (!thread && threads.size < most && [...threads].every(({ isReady }) => isReady)) start();
     if (!thread) return undefined;
     const order = orderFor(thread, steps);
     thread.worker.ref();

@@ -45,4 +45,5 @@ export function serveDecoding(port: MessagePort): void {
     const result = decode(order);
     port.postMessage(result, [result.bytes, result.rows.buffer, result.events.buffer]);
   });
+  port.postMessage('ready');
 }
