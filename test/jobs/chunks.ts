@@ -2,7 +2,8 @@
 import { expect } from 'vitest';
 import { loadConfig } from '../../lib/config/load.ts';
 import { JSON_NULL, sliceMembers } from '../../lib/model/json.ts';
-import { type Chunk, openChunkSource } from '../../lib/source/chunks/chunks.ts';
+import type { Chunk } from '../../lib/source/chunks/chunk.ts';
+import { openChunkSource } from '../../lib/source/chunks/chunks.ts';
 import { workspace } from '../support/cli.ts';
 import type { TestServer } from '../support/mysql.ts';
 import { testRuntime } from '../support/runtime.ts';
@@ -23,7 +24,10 @@ async function createRandomTables(server: TestServer, count: number): Promise<Ma
     const key = columns.slice(0, random.int(1, 3)).toReversed();
     if (key.some(({ length }) => length === 0)) continue;
     const parts = key.map(
-      ({ name, type }) => name + (/text|blob/.test(type) ? '(20)' : '') + random.pick('', '', ' DESC'),
+      ({ name, type, length }) =>
+        name +
+        (/text|blob/.test(type) ? '(20)' : /char|binary/.test(type) && seed % 2 && length > 2 ? '(2)' : '') +
+        random.pick('', '', ' DESC'),
     );
     const create = `CREATE TABLE shop.t${seed} (${columns.map(({ name, sql }) => `${name} ${sql}`).join()}, PRIMARY KEY (${parts.join()}))`;
     const refusal = await server.sql(create).then(
@@ -88,13 +92,12 @@ export async function checkChunks(server: TestServer, count: number): Promise<vo
       const expected = comparable(events.map(rowOf));
       const scan = await source.plan(found);
       const scanned: string[] = [];
-      const { last } = await source.read(scan, [scan.last], cursor);
-      for (let after; scanned.length <= events.length; ) {
-        const chunk = await source.read(scan, [scan.next(after, 2, last)], cursor);
-        expect(chunk.marks, `Beyond the last key: ${created.get(table.name)}`).not.toContain(true);
-        if (chunk.ends.length === 0) break;
-        scanned.push(...rowsOf(chunk));
-        after = chunk.last;
+      const until = (await source.scan(scan, 'last', cursor)).chunk.last;
+      for (let after, isLast = false; !isLast && scanned.length <= events.length; ) {
+        const next = await source.scan(scan, { after, limit: 2, until }, cursor);
+        scanned.push(...rowsOf(next.chunk));
+        isLast = next.isLast || next.chunk.marks.includes(true);
+        after = next.chunk.last;
       }
       expect(comparable(scanned), created.get(table.name)).toEqual(expected);
       const keys = events.map((event) => sliceMembers(event.get('key')));

@@ -3,7 +3,8 @@ import type { Op } from '../../lib/model/change.ts';
 import type { PlacedCursor } from '../../lib/model/cursor.ts';
 import type { Position } from '../../lib/model/position.ts';
 import type { TableDefinition } from '../../lib/model/table.ts';
-import type { Chunk, ChunkSource } from '../../lib/source/chunks/chunks.ts';
+import type { Chunk } from '../../lib/source/chunks/chunk.ts';
+import type { ChunkSource } from '../../lib/source/chunks/chunks.ts';
 import type { World } from './world.ts';
 
 const STOCK: TableDefinition = {
@@ -88,11 +89,14 @@ export function stockSource(
       ({
         table: definition,
         order: 'id',
-        next: (after, limit, until) => JSON.stringify({ after, limit, until }),
-        last: '{"isLast":true}',
         only: (keys) => (keys.length > 0 ? [JSON.stringify({ keys: keys.map((key) => Number(key.get('id'))) })] : []),
       }) as Awaited<ReturnType<ChunkSource['plan']>>,
     read: (_, statements) => later(() => select(shard.rows(), statements)),
+    scan: (_, stretch) =>
+      later(() => {
+        const chunk = select(shard.rows(), [JSON.stringify(stretch === 'last' ? { isLast: true } : stretch)]);
+        return { chunk, isLast: stretch === 'last' || chunk.ends.length < stretch.limit };
+      }),
     async readAsOfNow(_, statementsFor) {
       const snapshot = await later(shard.rows);
       return select(snapshot, await statementsFor(await end()));

@@ -2,7 +2,7 @@
 import type { Change } from '../../model/change.ts';
 import { sliceMembers, toJson } from '../../model/json.ts';
 import { type Image, readBody } from '../../model/row.ts';
-import type { Chunk } from '../../source/chunks/chunks.ts';
+import type { Chunk } from '../../source/chunks/chunk.ts';
 
 /** A row that it gives another key may pass behind the scan. */
 export function mayMoveRows(cascade: Change): boolean {

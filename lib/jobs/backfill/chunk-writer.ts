@@ -1,7 +1,7 @@
 // Rows that are up to date become `read` changes.
 import type { Transaction } from '../../model/change.ts';
 import type { TableDefinition } from '../../model/table.ts';
-import type { Chunk } from '../../source/chunks/chunks.ts';
+import type { Chunk } from '../../source/chunks/chunk.ts';
 import { headOf } from '../events.ts';
 import type { JobOutlet } from '../host.ts';
 

@@ -2,7 +2,7 @@
 // ends on its last value either way.
 import { sliceMembers } from '../../model/json.ts';
 import { type Image, imageJson } from '../../model/row.ts';
-import type { Chunk } from '../../source/chunks/chunks.ts';
+import type { Chunk } from '../../source/chunks/chunk.ts';
 import type { RekeyedRow, RekeyedRows } from './rekeyed.ts';
 import { isWhole, type Window } from './window.ts';
 

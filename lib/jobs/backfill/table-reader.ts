@@ -6,7 +6,8 @@ import type { PlacedCursor } from '../../model/cursor.ts';
 import type { Backfill, TablePlace } from '../../model/job.ts';
 import { sliceMembers } from '../../model/json.ts';
 import type { Position } from '../../model/position.ts';
-import type { Chunk, ChunkSource } from '../../source/chunks/chunks.ts';
+import type { Chunk } from '../../source/chunks/chunk.ts';
+import type { ChunkSource } from '../../source/chunks/chunks.ts';
 import type { Scan } from '../../source/chunks/scan.ts';
 import { jobTransactions } from '../events.ts';
 import type { JobOutlet } from '../host.ts';
@@ -84,9 +85,10 @@ export function createTableReader(context: JobContext<Backfill>, nextNumber: () 
   async function scanOn(server: ChunkSource, scan: Scan, cursor: PlacedCursor, { after, until }: TablePlace) {
     const most = Math.min(limit, Math.ceil(rate / 4));
     // Rows that arrive beyond today's last key are in the live feed, and could keep the scan going for ever.
-    if (after) until ??= (await server.read(scan, [scan.last], cursor))?.last;
-    const chunk = await server.read(scan, [scan.next(after, most, until)], cursor);
-    const isLast = chunk && (chunk.marks.at(-1) || (chunk.ends.length < most && !chunk.isCut));
+    if (after) until ??= (await server.scan(scan, 'last', cursor))?.chunk.last;
+    const scanned = await server.scan(scan, { after, until, limit: most }, cursor);
+    const chunk = scanned?.chunk;
+    const isLast = scanned && (scanned.isLast || scanned.chunk.marks.includes(true));
     return { chunk, progress: { until, after: chunk?.last ?? after, ...(isLast && { scanned: true as const }) } };
   }
 

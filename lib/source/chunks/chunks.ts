@@ -1,5 +1,5 @@
 // The SELECT side of a backfill: a server's tables, and their rows a chunk at a time, already as JSON.
-import { ByteWriter } from '../../base/byte-writer.ts';
+import { RowfanError } from '../../base/errors.ts';
 import type { ServerSourceConfig } from '../../config/types.ts';
 import type { PlacedCursor } from '../../model/cursor.ts';
 import type { Position } from '../../model/position.ts';
@@ -10,33 +10,21 @@ import { schemaPrefix } from '../position/start.ts';
 import { type Connection, connect } from '../protocol/connection.ts';
 import { openServer, QUERY_TIMEOUT } from '../protocol/server.ts';
 import { openSchemaHistory } from '../schema/history.ts';
+import { type Chunk, createChunkReader } from './chunk.ts';
 import { conditionSql } from './condition.ts';
-import { planScan, type Scan } from './scan.ts';
-import { type Select, type SelectedRow, selectOn } from './select.ts';
+import { asScanned, createRanges, type Scanned } from './ranges.ts';
+import { planScan, type Scan, type Stretch } from './scan.ts';
 import { type FoundTable, findTables, type Search } from './tables.ts';
 import { inTable, sqlName } from './unreadable.ts';
 import { canLockWithoutWaiting, isVisible } from './visible.ts';
+import type { Walk } from './walk.ts';
 
-/** Where rows turn out far wider than those before them, the chunk is cut here. */
-const MOST_CHUNK_BYTES = 4 * 1024 * 1024;
+/** How many ranges of a key are read at once, each on a connection of its own. */
+const RANGES = 4;
 /** How often to look whether SELECT has caught up: a few ms before a locking read, and otherwise some seconds. */
 const LOOKS = { beforeLocking: 3, most: 60, longestPause: 100 };
 /** ER_LOCK_NOWAIT, ER_LOCK_DEADLOCK. */
 const LOCKED = new Set([3572, 1213]);
-
-export interface Chunk {
-  /** The bodies of its `read` changes, one after another. */
-  bytes: Buffer;
-  /** For each row, where its key starts and where it ends. */
-  keyStarts: number[];
-  ends: number[];
-  /** For each row, the answer to what its statement asked about it. */
-  marks: boolean[];
-  /** The last row's key, as SQL literals. */
-  last: string[] | undefined;
-  /** It may hold only the first of the rows that were asked for. */
-  isCut: boolean;
-}
 
 export interface ChunkSource {
   identity: string;
@@ -46,6 +34,8 @@ export interface ChunkSource {
   plan(table: FoundTable): Promise<Scan>;
   /** Rows that show every transaction up to `cursor`, and perhaps later ones. Undefined if that takes another try. */
   read(scan: Scan, statements: string[], cursor: PlacedCursor): Promise<Chunk | undefined>;
+  /** The same for the next rows in the key's order, or for the last row. */
+  scan(scan: Scan, stretch: Stretch | 'last', cursor: PlacedCursor): Promise<Scanned | undefined>;
   /** The same in a snapshot, if it can take one. `statementsFor` may wait, and is given a position past the snapshot. */
   readAsOfNow(
     scan: Scan,
@@ -68,7 +58,8 @@ export async function openChunkSource(
   const condition = where === undefined ? undefined : conditionSql(where);
   const login = { config, endpoint: (cursor.standby && config.standby) || config.url, secrets, signal };
   const server = await openServer(source, login);
-  let selectRows: Select | undefined;
+  /** The scan for which every transaction before its start in this session is known to be visible. */
+  let settled: Scan | undefined;
 
   async function connectForRows(): Promise<Connection> {
     const opened = await connect(login, 'binary');
@@ -78,32 +69,11 @@ export async function openChunkSource(
     return opened;
   }
 
-  const run: Select = async (sql, onRow) => (selectRows ??= selectOn(await connectForRows()))(sql, onRow);
+  const readers = Array.from({ length: RANGES }, () => createChunkReader(connectForRows));
+  const { open, run, select } = readers[0]!;
+  const readRanges = createRanges(readers);
   const execute = (sql: string) => run(sql, () => {});
   const end = async () => (await server.probe()).end;
-
-  async function select(scan: Scan, statements: string[]): Promise<Chunk> {
-    const out = new ByteWriter(MOST_CHUNK_BYTES / 2 + 256 * 1024);
-    const keyStarts: number[] = [];
-    const ends: number[] = [];
-    const marks: boolean[] = [];
-    let last: SelectedRow | undefined;
-    let isCut = false;
-    function onRow(row: SelectedRow): void {
-      keyStarts.push(scan.write(out, (last = row)));
-      ends.push(out.length);
-      marks.push(scan.isMarked(row));
-      isCut = out.length > MOST_CHUNK_BYTES;
-      if (isCut) throw new RangeError('The chunk is full.');
-    }
-    try {
-      for (const sql of statements) await run(sql, onRow);
-    } catch (error) {
-      if (!isCut) throw error;
-      selectRows = undefined;
-    }
-    return { bytes: out.buffer, keyStarts, ends, marks, last: last && scan.literalsOf(last), isCut };
-  }
 
   async function becomesVisible(upTo: PlacedCursor): Promise<boolean> {
     for (let looks = 0; looks < (canLockWithoutWaiting(server) ? LOOKS.beforeLocking : LOOKS.most); looks++) {
@@ -120,6 +90,23 @@ export async function openChunkSource(
       if (LOCKED.has(errnoOf(error))) return undefined;
       throw error;
     });
+  }
+
+  const read = async (scan: Scan, statements: string[], upTo: PlacedCursor) =>
+    ((await becomesVisible(upTo)) ? select : selectLocking)(scan, statements);
+
+  async function walkOn(scan: Scan, walk: Walk, stretch: Stretch | 'last', upTo: PlacedCursor) {
+    // A walk takes no locks, so it may miss a key that is not yet visible. Once the scan is under way, the live feed has that row.
+    const isUnderWay = settled === scan && (stretch === 'last' || stretch.after !== undefined);
+    if (!isUnderWay && !(await becomesVisible(upTo))) return undefined;
+    settled = scan;
+    const { statements, count, isLast } = await walk(run, stretch);
+    const chunk = await read(scan, statements, upTo);
+    if (!chunk || chunk.isCut) return chunk && { chunk, isLast: false };
+    // A row may have gone in between. One that is still there must not be passed over.
+    if (chunk.ends.length < count && (await walk(run, stretch)).statements.join() === statements.join())
+      throw new RowfanError('a row that its index lists was not found by its key.');
+    return { chunk, isLast };
   }
 
   const reading = <T>(table: TableName, task: () => Promise<T>) =>
@@ -156,15 +143,22 @@ export async function openChunkSource(
       );
     },
 
-    read: (scan, statements, upTo) =>
-      reading(scan.table, async () => ((await becomesVisible(upTo)) ? select : selectLocking)(scan, statements)),
+    read: (scan, statements, upTo) => reading(scan.table, () => read(scan, statements, upTo)),
+
+    scan: (scan, stretch, upTo) =>
+      reading(scan.table, async () => {
+        if (scan.walk) return walkOn(scan, scan.walk, stretch, upTo);
+        if (stretch === 'last') return asScanned(await read(scan, [scan.last], upTo), { limit: 1 });
+        if (await becomesVisible(upTo)) return readRanges(scan, stretch);
+        return asScanned(await selectLocking(scan, [scan.next(stretch)]), stretch);
+      }),
 
     readAsOfNow: (scan, statementsFor, upTo) =>
       reading(scan.table, async () => {
         // Other engines pass over a snapshot without a word.
         const [[, definition] = []] = await server.query(`SHOW CREATE TABLE ${sqlName(scan.table)}`);
         if (!/^\) ENGINE=InnoDB\b/m.test(definition ?? '')) return undefined;
-        selectRows ??= selectOn(await connectForRows());
+        await open();
         if (!(await becomesVisible(upTo))) return undefined;
         await execute('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ');
         await execute('START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY');
