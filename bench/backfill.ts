@@ -56,8 +56,8 @@ export const backfill: Section = async ({ scale, rounds }) => {
     runs.map(([what, count, { cpu, wall, memory }]) => [what, count, cpu, wall, count / wall, memory]),
   );
   return [
-    atLeast("A backfill's reading over mysql2's streaming", streamed.wall / reader.wall, 0.5),
-    atLeast('The same, delivered to a file', streamed.wall / whole.wall, 0.5),
+    atLeast("A backfill's reading over mysql2's streaming", streamed.wall / reader.wall, 0.7),
+    atLeast('The same, delivered to a file', streamed.wall / whole.wall, 0.7),
     atMost("A backfill's memory for four times the rows, in the reader", reader.memory / quarter.reader.memory, 1.2),
     atMost('The same, delivered to a file', whole.memory / quarter.whole.memory, 1.2),
   ];

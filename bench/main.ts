@@ -5,15 +5,15 @@ import { ROWS } from './aws/rows.ts';
 import { backfill } from './backfill.ts';
 import { bundles } from './bundles.ts';
 import { latency } from './latency.ts';
-import { growth, memory, merge, run, transform } from './pipeline.ts';
-import { peers, tables } from './reading.ts';
+import { peers } from './peers.ts';
+import { growth, memory, merge, transform } from './pipeline.ts';
 import { type Options, printTable, type Section, type Verdict } from './report.ts';
 import { route } from './route.ts';
+import { tables } from './tables.ts';
 
 const SECTIONS: Record<string, Section> = {
-  tail: peers,
+  peers,
   tables,
-  run,
   transform,
   merge,
   route,
@@ -29,6 +29,7 @@ const command = new Command('npm run bench --')
   .addArgument(new Argument('[sections...]', 'default: all').choices(Object.keys(SECTIONS)))
   .option('--scale <share>', "the workloads' size, from 0.01", Number, 1)
   .option('--rounds <count>', 'runs of each program, of which the median counts', Number, 3)
+  .option('--chart <file>', 'of peers: an SVG file to draw the results in')
   .addOption(new Option('--rows <names...>', 'of cost; default: all').choices(Object.keys(ROWS)))
   .option('--beside <tree>', 'of cost: a folder or a git ref to run beside this tree')
   .parse();

@@ -12,8 +12,11 @@ export interface Usage {
   wall: number;
   /** Seconds of user and system time, on all threads. */
   cpu: number;
-  /** The highest resident size, in MB. Known for Node programs only. */
+  /** The highest resident size, in MB. Known for Node and Java programs. */
   memory: number;
+  /** What the whole would have taken at the pace of its second half. Known for Java programs only. */
+  warmCpu: number;
+  warmWall: number;
 }
 
 export interface Program {
@@ -54,10 +57,13 @@ export async function measure(program: Program, folder?: string): Promise<Usage>
   closeSync(out);
   if (child.exitCode !== exitCode) throw new Error(`${command.join(' ')} ended with ${child.exitCode}:\n${stderr}`);
   requireLines(join(cwd, 'out'), expect);
-  const peak = existsSync(join(cwd, 'peak')) ? Number(readFileSync(join(cwd, 'peak'), 'utf8')) : Number.NaN;
+  const numbersIn = (file: string) =>
+    existsSync(join(cwd, file)) ? readFileSync(join(cwd, file), 'utf8').split(' ').map(Number) : [];
+  const [peak = Number.NaN] = numbersIn('peak');
+  const [warmCpu = Number.NaN, warmWall = Number.NaN] = numbersIn('warm');
   if (!folder) rmSync(cwd, { recursive: true });
   const spans = [...times.matchAll(/(\d+)m([\d.]+)s/g)].map(([, minutes, seconds]) => 60 * +minutes! + +seconds!);
-  return { wall, cpu: spans[2]! + spans[3]!, memory: (peak * 1024) / 1e6 };
+  return { wall, cpu: spans[2]! + spans[3]!, memory: (peak * 1024) / 1e6, warmCpu, warmWall };
 }
 
 function requireLines(file: string, { lines, matching }: Program['expect']): void {
@@ -65,6 +71,8 @@ function requireLines(file: string, { lines, matching }: Program['expect']): voi
   const found = Number(grep.stdout);
   if (found !== lines) throw new Error(`The output has ${found} lines that match ${matching}, and must have ${lines}.`);
 }
+
+export const warm = (usage: Usage): Usage => ({ ...usage, cpu: usage.warmCpu, wall: usage.warmWall });
 
 export const percentile = (values: number[], share: number): number =>
   values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1]!;
@@ -77,15 +85,13 @@ export async function interleave<Name extends string>(
   const runs = Object.entries<Program>(programs).map(([name, program]) => ({ name, program, usages: [] as Usage[] }));
   for (let round = 0; round < rounds; round++)
     for (const { program, usages } of runs) usages.push(await measure(program));
+  const keys = ['wall', 'cpu', 'memory', 'warmCpu', 'warmWall'] as const;
   const median = (usages: Usage[], key: keyof Usage) =>
     percentile(
       usages.map((usage) => usage[key]),
       0.5,
     );
   return Object.fromEntries(
-    runs.map(({ name, usages }) => [
-      name,
-      { wall: median(usages, 'wall'), cpu: median(usages, 'cpu'), memory: median(usages, 'memory') },
-    ]),
+    runs.map(({ name, usages }) => [name, Object.fromEntries(keys.map((key) => [key, median(usages, key)]))]),
   ) as Record<Name, Usage>;
 }

@@ -1,50 +1,15 @@
 // `rowfan run` on a backlog: through both durable queues, to a file.
-import { randomBytes } from 'node:crypto';
-import { closeSync, fdatasyncSync, openSync, rmSync, writeSync } from 'node:fs';
-import { join } from 'node:path';
+import { rmSync } from 'node:fs';
 import { scratchFolder } from '../test/support/scratch.ts';
 import { freePort } from '../test/support/wait.ts';
 import { WEBHOOK_SECRET } from '../test/support/webhook.ts';
 import { interleave, measure } from './measure.ts';
-import { configOf, runToFile, zongji } from './programs.ts';
+import { configOf, runToFile } from './programs.ts';
 import { bulk, hugeTransaction, oltp } from './recipes.ts';
-import { atLeast, atMost, figure, printUsages, type Section } from './report.ts';
+import { atLeast, atMost, MOST_MEMORY, printUsages, type Section } from './report.ts';
 import { serve, workload } from './workloads.ts';
 
 const SHARDS = 8;
-/** Leaves room in Fargate's smallest task, of 512 MB. */
-const MOST_MEMORY = 400;
-
-/** `run` flushes every byte twice, to a queue and to the file, where zongji flushes nothing. */
-function printDiskSpeed(): void {
-  const [path, megabyte, count] = [join(scratchFolder(), 'probe'), randomBytes(1e6), 200];
-  const file = openSync(path, 'w');
-  const started = performance.now();
-  for (let written = 0; written < count; written++) {
-    writeSync(file, megabyte);
-    fdatasyncSync(file);
-  }
-  console.log(`\nThe disk takes ${figure((count * 1000) / (performance.now() - started))} flushed MB a second.`);
-  closeSync(file);
-  rmSync(path);
-}
-
-export const run: Section = async ({ scale, rounds }) => {
-  printDiskSpeed();
-  const verdicts = [];
-  for (const recipe of [bulk(scale), oltp(scale)]) {
-    const load = await workload(recipe);
-    const server = await serve(load);
-    const usages = await interleave(rounds, {
-      'rowfan run': runToFile([server], load.changes),
-      zongji: zongji(server, load.changes),
-    });
-    await server.stop();
-    printUsages(load, usages);
-    verdicts.push(atLeast(`zongji's time over run's, ${load.name}`, usages.zongji.wall / usages['rowfan run'].wall, 2));
-  }
-  return verdicts;
-};
 
 /** The CPU includes the transform's process, and the memory does not. */
 export const transform: Section = async ({ scale, rounds }) => {

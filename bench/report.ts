@@ -10,7 +10,12 @@ export interface Options {
   rows?: RowName[];
   /** A folder or a git ref to compare with. */
   beside?: string;
+  /** An SVG file to write. */
+  chart?: string;
 }
+
+/** In MB. It leaves room in Fargate's smallest task, of 512 MB. */
+export const MOST_MEMORY = 400;
 
 export interface Verdict {
   what: string;

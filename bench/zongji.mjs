@@ -1,4 +1,4 @@
-// The peer: @vlasky/zongji, printing one JSON line per change. Arguments: the server's URL, and the changes to expect.
+// The peer: @vlasky/zongji, printing one JSON line per change. Arguments: the server's URL, the changes to expect, and TLS.
 import { writeSync } from 'node:fs';
 import ZongJi from '@vlasky/zongji';
 
@@ -12,6 +12,7 @@ const zongji = new ZongJi({
   user: url.username,
   password: url.password,
   dateStrings: true,
+  ...(process.argv[4] !== 'off' && { ssl: { rejectUnauthorized: false } }),
 });
 zongji.on('error', (error) => {
   throw error;

@@ -31,10 +31,12 @@ final class Tally {
     return count == expected;
   }
 
-  /** Writes the seconds of CPU and of time that all the changes would have taken at the warm pace. */
+  /** Writes the seconds of CPU and of time that all the changes would have taken at the warm pace, and the peak KiB. */
   void exit() throws IOException {
     out.flush();
     Files.writeString(Path.of("warm"), (cpu() - cpuAtHalf) * 2e-9 + " " + (System.nanoTime() - wallAtHalf) * 2e-9);
+    String status = Files.readString(Path.of("/proc/self/status"));
+    Files.writeString(Path.of("peak"), status.replaceAll("(?s).*VmHWM:\\s*(\\d+).*", "$1"));
     Runtime.getRuntime().halt(0);
   }
 }

@@ -1,29 +1,9 @@
-// From a server's binlog to one JSON line per change.
+// Reading many tables, against reading one.
 import { interleave } from './measure.ts';
-import { mysqlbinlog, tail, zongji } from './programs.ts';
-import { bulk, manyTables, oltp, TABLES } from './recipes.ts';
+import { tail } from './programs.ts';
+import { bulk, manyTables, TABLES } from './recipes.ts';
 import { atLeast, atMost, printUsages, type Section } from './report.ts';
 import { serve, workload } from './workloads.ts';
-
-export const peers: Section = async ({ scale, rounds }) => {
-  const verdicts = [];
-  for (const [recipe, target] of [[bulk(scale), 4] as const, [oltp(scale), 5] as const]) {
-    const load = await workload(recipe);
-    const server = await serve(load);
-    const usages = await interleave(rounds, {
-      'rowfan tail': tail(server, load.changes, '--tls', 'off'),
-      'rowfan tail, TLS': tail(server, load.changes, '--tls', 'unverified'),
-      zongji: zongji(server, load.changes),
-      'mysqlbinlog -vv': mysqlbinlog(server, load.changes),
-    });
-    await server.stop();
-    printUsages(load, usages);
-    verdicts.push(
-      atLeast(`zongji's CPU over tail's, ${load.name}`, usages.zongji.cpu / usages['rowfan tail'].cpu, target),
-    );
-  }
-  return verdicts;
-};
 
 export const tables: Section = async ({ scale, rounds }) => {
   const [one, many] = [await workload(bulk(scale)), await workload(manyTables(scale))];
