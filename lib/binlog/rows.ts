@@ -198,7 +198,7 @@ function readColumns(reader: ByteReader, fields: Field[]): Field[] {
 }
 
 /** `definition` is one that has no `mismatch` with the map. */
-export function rowsDecoder(map: TableMap, definition: TableDefinition, compileAfter = COMPILE_AFTER): RowsDecoder {
+export function rowsDecoder(map: TableMap, definition: TableDefinition): RowsDecoder {
   const fields = fieldsOf(map, definition);
   const jsonColumns = fields.filter(({ json }) => json >= 0).length;
   const key = definition.key.map((name) => {
@@ -247,7 +247,7 @@ export function rowsDecoder(map: TableMap, definition: TableDefinition, compileA
     if (reader.done && columns.length > 0) return;
     const used = op === 'insert' ? uses.insert : op === 'update' ? uses.update : uses.delete;
     const isWhole = canCompile && columns === fields && afterColumns === fields && !rows.partialJson;
-    const compiled = isWhole && used.rows >= compileAfter && (used.compiled ??= compileRow(op, fields, keyPlaces));
+    const compiled = isWhole && used.rows >= COMPILE_AFTER && (used.compiled ??= compileRow(op, fields, keyPlaces));
 
     do {
       head.ordinal = base + reader.at;

@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { loadConfig } from '../../lib/config/load.ts';
 import { runHost } from '../../lib/local/host.ts';
+import type { Pool } from '../../lib/source/threads/pool.ts';
 import { openEmbeddedStore } from '../../lib/store/embedded/store.ts';
 import { workspace } from '../support/cli.ts';
 import { testRuntime } from '../support/runtime.ts';
@@ -8,7 +9,7 @@ import { testRuntime } from '../support/runtime.ts';
 const OPS = ['insert', 'update', 'delete', 'truncate', 'ddl'];
 
 /** One source, "main", delivered to a file. `catchUp` is `rowfan run --once`, without the cost of a process. */
-export function pipeline(source: object, subscription: object = {}) {
+export function pipeline(source: object, subscription: object = {}, pool?: Pool) {
   const space = workspace({
     streams: { shop: { sources: { main: source } } },
     subscriptions: { all: { ops: OPS, deliver: { file: { path: 'events.jsonl' } }, ...subscription } },
@@ -22,7 +23,7 @@ export function pipeline(source: object, subscription: object = {}) {
     const store = await openEmbeddedStore(join(space.folder, '.rowfan'));
     const { signal } = new AbortController();
     try {
-      await runHost(config, store, testRuntime(), { once: true, subscriptions, sqsPort: undefined, signal });
+      await runHost(config, store, testRuntime(), { once: true, pool, subscriptions, sqsPort: undefined, signal });
     } finally {
       await store.close();
     }

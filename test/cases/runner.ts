@@ -1,10 +1,12 @@
 // Runs a case a statement at a time while rowfan is stopped, lets it catch up, and holds every event against SELECT.
 import { beforeAll, expect, test } from 'vitest';
+import type { Pool } from '../../lib/source/threads/pool.ts';
 import { QUICK_DDL } from '../schema/differential.ts';
 import { type ServerOptions, startServer, type TestServer } from '../support/mysql.ts';
 import { snapshot } from '../support/oracle.ts';
 import { parseExact } from '../support/oracle-json.ts';
 import { type JudgedEvent, judge, judgeEnvelopes, type Step } from '../support/oracle-judge.ts';
+import { eagerPool } from '../support/threads.ts';
 import { pipeline } from './pipeline.ts';
 import { applies, bare, scriptOf, statementsOf } from './script.ts';
 
@@ -36,17 +38,23 @@ async function record(server: TestServer, statements: string[], afterStep: () =>
   return steps;
 }
 
-/** With `restart`, rowfan starts and stops after every statement, which tests its saved state too. */
-async function checkStatements(server: TestServer, statements: string[], restart = false) {
+/**
+ * With `restart`, rowfan starts and stops after every statement, which tests its saved state too. With `pool`, a second
+ * pipeline decodes there, and must write the same bytes.
+ */
+async function checkStatements(server: TestServer, statements: string[], restart = false, pool?: Pool) {
   await server.sql(
     'CREATE DATABASE IF NOT EXISTS marks',
     'CREATE TABLE IF NOT EXISTS marks.step (id INT AUTO_INCREMENT PRIMARY KEY)',
   );
-  const { space, catchUp } = pipeline({ url: server.url }, { tables: ['shop*.*', 'marks.step'] });
-  await catchUp();
+  const subscription = { tables: ['shop*.*', 'marks.step'] };
+  const { space, catchUp } = pipeline({ url: server.url }, subscription);
+  const threaded = pool && pipeline({ url: server.url }, subscription, pool);
+  await Promise.all([catchUp(), threaded?.catchUp()]);
   const steps = await record(server, statements, () => (restart ? catchUp() : undefined));
   await catchUp();
   expect(await catchUp()).toEqual([]);
+  if (threaded) expect(await threaded.catchUp()).toEqual(space.lines('events.jsonl'));
 
   const events = space.lines('events.jsonl').map((line) => parseExact(line));
   judgeEnvelopes(events, 'main');
@@ -69,13 +77,17 @@ async function checkStatements(server: TestServer, statements: string[], restart
 /** Declares a test for each of the cases that this kind of server can run, and returns a way to reach the server. */
 export function caseTests(names: string[], options: ServerOptions & { restart?: boolean }): () => TestServer {
   let server: TestServer;
+  let pool: Awaited<ReturnType<typeof eagerPool>> | undefined;
   beforeAll(async () => {
+    if (!options.restart) pool = await eagerPool();
     server = await startServer({ ...options, flags: [...QUICK_DDL.slice(1), ...(options.flags ?? [])] });
     return () => server.stop();
   });
   test.each(names.filter((name) => applies(name, options)))('%s', async (name) => {
     await emptyShop(server);
-    await checkStatements(server, statementsOf(scriptOf(name)), options.restart);
+    const decoded = pool?.decoded;
+    await checkStatements(server, statementsOf(scriptOf(name)), options.restart, pool);
+    if (pool) expect(pool.decoded).toBeGreaterThan(decoded!);
   });
   return () => server;
 }

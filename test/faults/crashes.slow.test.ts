@@ -3,6 +3,7 @@ import { type ChildProcess, execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { beforeAll, beforeEach, expect, it } from 'vitest';
 import { openDatabase } from '../../lib/store/embedded/database.ts';
+import { buildCommand } from '../support/build.ts';
 import { workspace } from '../support/cli.ts';
 import { startServer, type TestServer } from '../support/mysql.ts';
 import { startProxy } from '../support/proxy.ts';
@@ -17,6 +18,7 @@ import {
   selectItems,
   shopConfig,
 } from '../support/shop.ts';
+import { eagerly } from '../support/threads.ts';
 import { until } from '../support/wait.ts';
 
 let server: TestServer;
@@ -27,8 +29,8 @@ beforeAll(
 );
 beforeEach(() => server.sql(...CREATE_SHOP).then(() => {}));
 
-async function begin(seed: number, source: object = server) {
-  const space = workspace(shopConfig({ main: source }));
+async function begin(seed: number, source: object = server, env = {}, build?: string) {
+  const space = workspace(shopConfig({ main: source }), env, build);
   await space.ok('run', '--once');
   const writer = keepWriting(() => server, seed);
   const events = () => space.events('events.jsonl');
@@ -44,8 +46,10 @@ async function begin(seed: number, source: object = server) {
 const expectNoRepeats = (events: { id: string }[]) =>
   expect(new Set(events.map(({ id }) => id)).size).toBe(events.length);
 
-it('twenty SIGKILLs of rowfan run', async () => {
-  const { space, writer, expectExact } = await begin(1);
+it.each([1, 3])('twenty SIGKILLs of rowfan run, on %i vCPUs', async (cpus) => {
+  const build = join(process.env.ROWFAN_TEST_BUILD!, `eager-${cpus}`);
+  await buildCommand(build, eagerly);
+  const { space, writer, expectExact } = await begin(1, server, { ROWFAN_CPUS: String(cpus) }, build);
   const random = seededRandom(1);
   for (let kills = 0; kills < 20; kills++) {
     const run = space.start('run');

@@ -25,9 +25,9 @@ export const receipts = (messages: Message[]) => messages.map(({ receipt }) => r
 const unique = () => randomBytes(6).toString('hex');
 
 export function storeContract({ store, createQueue, isExact = true }: Subject): void {
-  async function newQueue() {
+  async function newQueue(kind: 'outbox' | 'target' = 'outbox') {
     const { queues } = store();
-    const name: QueueName = `outbox/q${unique()}`;
+    const name: QueueName = `${kind}/q${unique()}`;
     await createQueue?.(name);
     const receive = (most = 10, visibility = LONG) => queues.receive(name, { most, visibility, wait: 30_000 });
     return {
@@ -151,7 +151,7 @@ export function storeContract({ store, createQueue, isExact = true }: Subject): 
     });
 
     test('the size limit counts bytes', async () => {
-      const { send, receive } = await newQueue();
+      const { send, receive } = await newQueue('target');
       const largest = 'é'.repeat(MOST_MESSAGE_BYTES / 2);
       await expect(send(outgoing(`${largest}x`))).rejects.toThrow(/1048577 bytes/);
       await send(outgoing(largest));
@@ -159,7 +159,7 @@ export function storeContract({ store, createQueue, isExact = true }: Subject): 
     });
 
     test('what SQS would refuse is refused before anything is sent', async () => {
-      const { queues, name, poll } = await newQueue();
+      const { queues, name, poll } = await newQueue('target');
       const refused = [
         ...['', 'nul\0', 'escape\x1b', '\ufffe', 'x\uffff', Buffer.of(0xed, 0xa0, 0x80)].map((body) => outgoing(body)),
         ...['', 'a b', 'é', 'x'.repeat(129)].flatMap((id) => [outgoing('x', id), outgoing('x', 'g', id)]),

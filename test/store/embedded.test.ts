@@ -120,7 +120,8 @@ describe('disk space', () => {
     const files = () => fs.readdirSync(join(folder, 'bodies'));
     await queues.send('ingest/s', [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].map(large));
     expect(files()).toHaveLength(2);
-    await queues.delete('ingest/s', receipts(await queues.receive('ingest/s', NOW)));
+    for (let taken; (taken = await queues.receive('ingest/s', NOW)).length > 0; )
+      await queues.delete('ingest/s', receipts(taken));
     await until('the full file to go', () => files().length === 1);
     fs.writeFileSync(join(folder, 'bodies', 'orphan'), 'x');
     await close();

@@ -2,7 +2,7 @@
 // compile cache of its own. `npm start` and the install test run the build that users get.
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { build } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 
 const LAUNCHER = `
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
@@ -21,8 +21,31 @@ await module.exports.done;
 
 const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
+type Edit = (source: string) => string;
+
+const editing = (edit: Edit): Plugin => ({
+  name: 'edit',
+  setup: (bundler) =>
+    bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
+      loader: 'ts',
+      contents: edit(readFileSync(path, 'utf8'))
+        .replace(/^#!.*/, '')
+        .replace(/^await /m, 'export const done = '),
+    })),
+});
+
+export const buildThread = (outfile: string, edit: Edit) =>
+  build({
+    entryPoints: ['lib/source/threads/main.ts'],
+    outfile,
+    bundle: true,
+    platform: 'node',
+    format: 'esm',
+    plugins: [editing(edit)],
+  });
+
 /** Builds `folder`/lib/cli/main.js. `edit` may change each source file, to show that a test can fail. */
-export async function buildCommand(folder: string, edit = (source: string) => source): Promise<void> {
+export async function buildCommand(folder: string, edit: Edit = (source) => source): Promise<void> {
   const cli = join(folder, 'lib/cli');
   mkdirSync(cli, { recursive: true });
   const { outputFiles } = await build({
@@ -39,25 +62,13 @@ export async function buildCommand(folder: string, edit = (source: string) => so
     footer: { js: '})' },
     minifyWhitespace: true,
     legalComments: 'none',
-    plugins: [
-      {
-        name: 'edit',
-        setup: (bundler) =>
-          bundler.onLoad({ filter: /\.ts$/ }, ({ path }) => ({
-            loader: 'ts',
-            contents: edit(readFileSync(path, 'utf8'))
-              .replace(/^#!.*/, '')
-              .replace(/^await /m, 'export const done = '),
-          })),
-      },
-    ],
+    plugins: [editing(edit)],
   });
   // esbuild leaves regular expressions unescaped, and one wide character makes V8 decode and double all the text.
   const ascii = outputFiles[0]!.text.replace(/[\u0080-\uffff]/g, escaped);
   writeFileSync(join(cli, 'bundle.cjs'), ascii);
   writeFileSync(join(cli, 'main.js'), LAUNCHER);
-  const thread = { entryPoints: ['lib/source/threads/main.ts'], outfile: join(folder, 'lib/source/threads/main.js') };
-  await build({ ...thread, bundle: true, platform: 'node', format: 'esm' });
+  await buildThread(join(folder, 'lib/source/threads/main.js'), edit);
   // A transform is compiled together with a file from here.
   symlinkSync(resolve('lib/transform'), join(folder, 'lib/transform'));
 }

@@ -15,6 +15,7 @@ import { describe, expect, test, vi } from 'vitest';
 import { open } from '../../lib/targets/file/open.ts';
 import { range } from '../deliver/harness.ts';
 import { scratchFolder } from '../support/scratch.ts';
+import { seededRandom } from '../support/shop.ts';
 
 const STATE = scratchFolder();
 const lines = (...ids: number[]) => ids.map((id) => `{"id":"${id}"}\n`).join('');
@@ -46,6 +47,20 @@ describe('file', () => {
     await target.send(payload(lines(1, 2, 3)));
     expect(read()).toBe(lines(1, 20, 2, 21, 22, 3));
   });
+
+  test.each([10, 70_000, 700_000])(
+    'lines of up to %i bytes are found among megabytes of other groups',
+    async (size) => {
+      const random = seededRandom(size);
+      const line = (id: string) => `{"id":"${id}","text":"${'x'.repeat(random(size))}"}\n`;
+      const own = Array.from({ length: 12 }, (_, i) => line(`own-${i}`));
+      const others = () => `{"id":"other","text":"${'y'.repeat(random(300_000))}"}\n`;
+      const content = own.slice(0, 9).map((each) => each + others());
+      const { target, read } = await fileWith(content.join(''));
+      await target.send(payload(own.join('')));
+      expect(read() === [...content, ...own.slice(9)].join('')).toBe(true);
+    },
+  );
 
   test('in a format without ids, a line that the file already has is written again', async () => {
     const { path, read } = await fileWith('same\n');

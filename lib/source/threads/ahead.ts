@@ -8,8 +8,8 @@ import type { Entry, Feed, Reading } from '../feed.ts';
 import type { RowsStep } from '../transaction/held.ts';
 import type { Pool } from './pool.ts';
 
-/** Bytes of rows. Handing over fewer than `least` takes longer than decoding them, so a quiet stream never waits for a thread. */
-const RUN = { least: 8 * 1024, full: 256 * 1024 };
+/** Bytes of rows. */
+const FULL_RUN = 256 * 1024;
 /** A larger event is one huge row, which a thread would only double in memory. */
 const LARGEST_EVENT = 1024 * 1024;
 const MOST_AHEAD = 2 * 1024 * 1024;
@@ -27,15 +27,10 @@ const emptyRun = (): Run => ({ items: [], size: 0, steps: [], rowBytes: 0, decod
 type Read = (reading: Reading) => Promise<void>;
 
 /** Calls `read` with the stage in its feed, if there is a pool. All that it offers is passed on before this ends. */
-export const readWithThreads = (
-  pool: Pool | undefined,
-  reading: Reading,
-  read: Read,
-  least = RUN.least,
-): Promise<void> =>
-  pool ? withScope(reading.signal, (scope) => readAhead(pool, reading, read, least, scope)) : read(reading);
+export const readWithThreads = (pool: Pool | undefined, reading: Reading, read: Read): Promise<void> =>
+  pool ? withScope(reading.signal, (scope) => readAhead(pool, reading, read, scope)) : read(reading);
 
-async function readAhead(pool: Pool, reading: Reading, read: Read, least: number, scope: AbortController) {
+async function readAhead(pool: Pool, reading: Reading, read: Read, scope: AbortController) {
   const { feed } = reading;
   const passed = createWakeup(reading.runtime.clock);
   const runs: Run[] = [];
@@ -68,7 +63,7 @@ async function readAhead(pool: Pool, reading: Reading, read: Read, least: number
 
   function seal(): void {
     if (open.items.length === 0) return;
-    if (open.rowBytes > least) open.decoding = pool.decode(open.steps);
+    if (open.rowBytes > pool.leastBytes) open.decoding = pool.decode(open.steps);
     runs.push(open);
     open = emptyRun();
     passing ??= passOn();
@@ -98,7 +93,7 @@ async function readAhead(pool: Pool, reading: Reading, read: Read, least: number
         open.steps.push(step);
         open.rowBytes += step.rows.end - step.rows.start;
       }
-      if (open.rowBytes >= RUN.full || open.size >= MOST_AHEAD / 4) seal();
+      if (open.rowBytes >= FULL_RUN || open.size >= MOST_AHEAD / 4) seal();
     },
     caughtUp: (time, askedAt) => add(() => feed.caughtUp(time, askedAt)),
     async room() {

@@ -12,10 +12,14 @@ const MOST_THREADS = 2;
 const MOST_ORDERS = 3;
 /** Each binlog file brings its tables anew. */
 const MOST_TABLES = 2000;
+/** Handing over fewer takes longer than decoding them, so a quiet stream never waits for a thread. */
+const LEAST_BYTES = 8 * 1024;
 
 export interface Pool {
   /** Gives steps their `decoded`, as far as it can. Undefined if every thread is busy. It never rejects. */
-  decode(steps: RowsStep[]): Promise<void> | undefined;
+  decode(this: void, steps: RowsStep[]): Promise<void> | undefined;
+  /** Fewer bytes of rows than this are left to the reader. */
+  leastBytes: number;
   /** The bytes that all sources have read and not passed on yet. */
   ahead: number;
 }
@@ -93,5 +97,5 @@ export function createPool(cpus: number, file: URL, log: Log): Pool | undefined 
     return new Promise((done) => thread.orders.push({ steps, done }));
   }
 
-  return most > 0 ? { decode, ahead: 0 } : undefined;
+  return most > 0 ? { decode, leastBytes: LEAST_BYTES, ahead: 0 } : undefined;
 }
