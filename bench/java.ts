@@ -16,7 +16,7 @@ function java(...args: string[]): string[] {
   const folder = join(CACHE, 'bench', `java-${digest.slice(0, 8)}`);
   const classPath = `${folder}:${folder}/*`;
   if (!existsSync(join(folder, 'Tally.class'))) {
-    const fetching = ['-qBf', 'bench/java/pom.xml', 'dependency:copy-dependencies', `-DoutputDirectory=${folder}`];
+    const fetching = ['-q', '-f', 'bench/java/pom.xml', 'dependency:copy-dependencies', `-DoutputDirectory=${folder}`];
     execFileSync('mvn', fetching, { stdio: 'inherit' });
     const sources = FILES.filter((file) => file.endsWith('.java'));
     execFileSync('javac', ['-cp', classPath, '-d', folder, ...sources], { stdio: 'inherit' });
