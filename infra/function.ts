@@ -1,4 +1,4 @@
-import type { Duration } from 'aws-cdk-lib';
+import { type Duration, Tags } from 'aws-cdk-lib';
 import { PolicyDocument, type PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import {
   ApplicationLogLevel,
@@ -11,6 +11,7 @@ import {
   SystemLogLevel,
 } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
+import { DEPLOYMENT_TAG } from '../lib/store/aws/deployment.ts';
 import { allow, useKey } from './access.ts';
 import { withFiles } from './bundles.ts';
 import { departsFrom, deploymentJson, type Network, type Shared } from './shared.ts';
@@ -81,6 +82,8 @@ export function bundledFunction(scope: Construct, shared: Shared, props: Functio
         allowPublicSubnet: network && true,
       }),
   );
+  // No `lambda` target may invoke a function with this tag.
+  Tags.of(lambda).add(DEPLOYMENT_TAG, shared.name);
   departsFrom(lambda, 'L1', 'The bundles are built for Node 24, and rehearsed on it.');
   return { role, lambda };
 }

@@ -9,12 +9,9 @@ import {
   QueuePolicy,
 } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
-import { queueNameOf } from '../lib/store/aws/deployment.ts';
+import { DEPLOYMENT_TAG, queueNameOf } from '../lib/store/aws/deployment.ts';
 import { MOST_MESSAGE_BYTES, type QueueName } from '../lib/store/store.ts';
 import { departsFrom, type Shared } from './shared.ts';
-
-/** Every queue has this tag, with the deployment's name. */
-export const DEPLOYMENT_TAG = 'rowfan:deployment';
 
 interface QueueProps {
   name: QueueName;

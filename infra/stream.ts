@@ -1,12 +1,12 @@
 import { Aws, Duration } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import type { StreamConfig, SubscriptionConfig } from '../lib/config/types.ts';
-import { queueNameOf } from '../lib/store/aws/deployment.ts';
+import { DEPLOYMENT_TAG, queueNameOf } from '../lib/store/aws/deployment.ts';
 import { allow, listBlobs, readSecrets, useBlobs } from './access.ts';
 import { streamAlarms } from './alarms.ts';
 import { bundleOf } from './bundles.ts';
 import { grantBesideOld } from './policies.ts';
-import { DEPLOYMENT_TAG, fifoQueue } from './queue.ts';
+import { fifoQueue } from './queue.ts';
 import { ReaderService, type ReaderSettings } from './reader-service.ts';
 import type { Shared } from './shared.ts';
 import { StageFunction, visibilityFor } from './stage-function.ts';

@@ -13,7 +13,7 @@ import type { Program } from '../lib/transform/compile.ts';
 import { transformTime } from '../lib/transform/transform.ts';
 import { allow, listBlobs, readSecrets, useBlobs, useItems } from './access.ts';
 import { subscriptionAlarms } from './alarms.ts';
-import { bundleOf } from './bundles.ts';
+import { deliverBundleOf } from './bundles.ts';
 import { fifoQueue, idleQueue } from './queue.ts';
 import { inertText, type Network, type Shared } from './shared.ts';
 import { StageFunction, visibilityFor } from './stage-function.ts';
@@ -70,7 +70,7 @@ export class Subscription extends NestedStack {
     const { role, function: stage } = new StageFunction(this, 'Deliver', {
       shared,
       stage: 'deliver',
-      code: bundleOf('deliver', deliver.kind),
+      code: deliverBundleOf(subscription),
       transform,
       description: `rowfan: delivers the subscription ${name}`,
       config: { streams: [], subscriptions: [subscription] },
@@ -88,7 +88,9 @@ export class Subscription extends NestedStack {
         // It wakes itself for what it has moved to blobs.
         allow(['sqs:SendMessage'], [outbox.queueArn]),
         ...(this.queue ? [allow(['sqs:SendMessage'], [this.queue.queueArn])] : []),
-        ...grants.map(({ actions, arn }) => allow(actions, [arn])),
+        ...grants.map(({ actions, arn, conditions }) =>
+          allow(actions, [arn.replace(/^arn::/, `arn:${Aws.PARTITION}:`)], conditions),
+        ),
         ...readSecrets(deliverSecrets(subscription).map(([, secret]) => secret)),
       ],
     });

@@ -11,7 +11,6 @@ execFileSync(process.execPath, [join(typescript, 'bin/tsc'), '--noCheck'], { std
 chmodSync('dist/lib/cli/main.js', 0o755);
 
 // The entry points ship as bundles, so that each user deploys the very code that was rehearsed.
-rmSync('dist/functions', { recursive: true });
 mkdirSync('dist/bundles');
 const isRelease = process.env.CI || ['pack', 'publish'].includes(process.env.npm_command ?? '');
 for (const bundle of BUNDLES) {

@@ -5,6 +5,7 @@ import type { Config, StreamConfig } from '../config/types.ts';
 import { type Catalog, checkDeployment, checkSubscription, checkTablesFile, type Finding } from '../review/check.ts';
 import { captureFor } from '../source/capture.ts';
 import { type Inspection, inspectFolder, inspectServer } from '../source/inspect.ts';
+import { missingPackages } from '../targets/packages.ts';
 import { type ConfigOptions, configCommand, stateFolder } from './options.ts';
 import { localRuntime } from './terminal.ts';
 
@@ -31,7 +32,7 @@ async function check(options: ConfigOptions & { offline?: boolean; json?: boolea
   const catalogs = online?.catalogs ?? pulled.known;
   // One at a time, since each may start a transform.
   for (const subscription of config.subscriptions) {
-    if (catalogs || subscription.transform)
+    if (catalogs || subscription.transform || missingPackages(subscription.deliver))
       results.push(await checkSubscription(subscription, config, catalogs, { ...runtime, offline: !online }));
   }
   results.push(...checkDeployment(config));

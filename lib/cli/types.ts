@@ -1,11 +1,11 @@
 import { rowfan, say } from '../base/advice.ts';
 import { errorAt, RowfanError, UsageError } from '../base/errors.ts';
 import { loadConfig } from '../config/load.ts';
-import { traitsOf } from '../formats/registry.ts';
 import { findSubscription } from '../operate/names.ts';
 import { eventSchema } from '../review/event-schema.ts';
 import { knownTables, takenBy } from '../review/known-tables.ts';
 import { typeScriptOf } from '../review/typescript.ts';
+import { traitsOf } from '../targets/registry.ts';
 import { type ConfigOptions, statelessCommand } from './options.ts';
 import { localRuntime } from './terminal.ts';
 

@@ -56,13 +56,12 @@ export function buildSubscription(
   const hasTransactions = ops.includes('begin') || ops.includes('commit');
   const folder = surroundings.resolve('.');
   const read = [...new Set(stream ?? streams.map((each) => each.name))];
+  const own = streams.filter((each) => read.includes(each.name));
   return {
     name,
     streams: read,
-    sensitive: hiddenFrom(
-      name,
-      streams.filter((each) => read.includes(each.name)),
-    ),
+    sensitive: hiddenFrom(name, own),
+    ...(own.flatMap(({ sources }) => sources).length > 1 && { hasShards: true }),
     ...plain,
     ...format,
     ops: [...new Set(ops)],

@@ -1,9 +1,9 @@
 // What the schema cannot see in subscriptions: keys that are each right, and wrong together.
 
 import { UsageError } from '../base/errors.ts';
-import { FORMAT_NAMES, FORMATS, traitsOf } from '../formats/registry.ts';
+import { FORMAT_NAMES, FORMATS } from '../formats/registry.ts';
 import { parseWhere } from '../match/where.ts';
-import { textsOf } from '../targets/registry.ts';
+import { needsOf, textsOf, traitsOf } from '../targets/registry.ts';
 import { checkDistinct, checkRenames, keysAt } from './check-streams.ts';
 import { pathsHolding } from './claims.ts';
 import type { ConfigFile } from './file.ts';
@@ -116,7 +116,9 @@ function checkPartitioning({ fields: { partitionBy }, isText, report }: Subject)
     report(['partitionBy'], `Did you mean "${meant}"? A column of this name goes in [ ].`);
 }
 
-function checkFormat({ fields: { format, timeZone = 'UTC' }, report }: Subject): void {
+function checkFormat({ fields: { format, deliver, timeZone = 'UTC' }, report }: Subject): void {
+  const onlyRowfan = deliver && needsOf(deliver).onlyRowfan;
+  if (onlyRowfan && format && format.format !== 'rowfan') report(['format'], `${onlyRowfan} Remove "format".`);
   if (!format || traitsOf(format).hasTimeZone || timeZone === 'UTC') return;
   const zoned = FORMAT_NAMES.find((name) => FORMATS[name].traits.hasTimeZone);
   report(

@@ -88,6 +88,8 @@ export interface SubscriptionConfig extends FormatConfig {
   streams: string[];
   /** The `sensitive` patterns that are hidden from this subscription, by stream. A stream with none has no entry. */
   sensitive: Record<string, string[]>;
+  /** Its streams have more than one source between them. */
+  hasShards?: true;
   /** Globs on database.table. With neither this nor `tableRegex`, every table. */
   tables?: string[];
   exclude: string[];

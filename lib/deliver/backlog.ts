@@ -13,6 +13,13 @@ const MOVE_AFTER = 7 * DAY;
 /** A crash or an overtaken call can leave two messages under one number. One is then a repeat, which the cursor drops. */
 const folderOf = (open: OpenGroup, number: number) => heldKey(open, `backlog/${Math.floor(number / 1000)}/${number}-`);
 
+/** Puts `body` at the backlog's end, in the place of `message`. The cursor is still to be saved. */
+export async function addToBacklog(open: OpenGroup, { id, sentAt }: Message, body: Buffer): Promise<void> {
+  const backlog = open.cursor.backlog!;
+  await open.store.blobs.put(`${folderOf(open, backlog.next)}${sentAt}-${markOf(id)}`, body);
+  backlog.next++;
+}
+
 function isWake({ body }: Message): boolean {
   const signal = isSignal(body) && readSignal(body);
   return signal && !signal.fence && !signal.id;
@@ -28,31 +35,37 @@ export async function moveOldMessages(turn: OpenGroup & Pick<Turn, 'rest'>): Pro
       await wake(store, subscription.name, turn.group, String(clock.now()));
       backlog.wokenAt = clock.now();
     }
-    if (!isWake(message)) {
-      const key = `${folderOf(turn, backlog.next)}${message.sentAt}-${markOf(message.id)}`;
-      // The blob that a large batch travels in expires too.
-      await store.blobs.put(key, (await blobOf(store, `outbox/${subscription.name}`, message.body)) ?? message.body);
-      backlog.next++;
-    }
+    // The blob that a large batch travels in expires too.
+    if (!isWake(message))
+      await addToBacklog(
+        turn,
+        message,
+        (await blobOf(store, `outbox/${subscription.name}`, message.body)) ?? message.body,
+      );
     await turn.save();
     turn.rest = turn.rest.slice(1);
   }
 }
 
-/** The first message in blobs, whose id is its key. */
-export async function readBacklog(open: OpenGroup): Promise<Message | undefined> {
+/** The first messages in blobs, up to the one that passes `mostBytes`. The id of each is its key. */
+export async function readBacklog(open: OpenGroup, mostBytes = 0): Promise<Message[]> {
   const { store, cursor, group } = open;
   const { backlog } = cursor;
-  if (backlog?.wokenAt === undefined) return undefined;
-  for (; backlog.first < backlog.next; backlog.first++) {
-    const folder = folderOf(open, backlog.first);
+  const messages: Message[] = [];
+  if (backlog?.wokenAt === undefined) return messages;
+  for (let number = backlog.first, bytes = 0; number < backlog.next; number++) {
+    const folder = folderOf(open, number);
     for (const { key } of await store.blobs.list(folder)) {
       const body = await store.blobs.get(key);
+      if (!body) continue;
       const sentAt = Number.parseInt(key.slice(folder.length), 10);
-      if (body) return { id: key, receipt: '', body, group, sentAt, receiveCount: 1 };
+      messages.push({ id: key, receipt: '', body, group, sentAt, receiveCount: 1 });
+      if ((bytes += body.length) >= mostBytes) return messages;
     }
+    if (messages.length === 0) backlog.first = number + 1;
   }
-  backlog.wokenAt = undefined;
+  if (messages.length > 0) return messages;
+  backlog.wokenAt = backlog.gathered = undefined;
   await open.save();
-  return undefined;
+  return messages;
 }

@@ -66,8 +66,11 @@ export interface Cursor extends Progress {
   holds?: Holds;
   /** A group works through these, then its backlog, then its queue. */
   released?: Released[];
-  /** The numbers of the messages that have moved to blobs, and when the queue was last given a signal for them. */
-  backlog?: { first: number; next: number; wokenAt?: number };
+  /**
+   * The numbers of the messages that have moved to blobs, when the queue was last given a signal for them, and how many
+   * bytes of them were gathered.
+   */
+  backlog?: { first: number; next: number; wokenAt?: number; gathered?: number };
   /** By stream, the number of the last fence that the group has reached. */
   fences?: Record<string, number>;
   /** The group that this one waits for, and the wall time at which that began. */

@@ -1,7 +1,10 @@
 import { messageOf } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { SubscriptionConfig } from '../config/types.ts';
+import { splitKeyChange } from '../formats/key-changes.ts';
+import type { Change } from '../model/change.ts';
 import type { Handler, Message, Store } from '../store/store.ts';
+import { traitsOf } from '../targets/registry.ts';
 import type { Target } from '../targets/target.ts';
 import { type Transform, transformTime } from '../transform/transform.ts';
 import { cursorsOf } from './cursor.ts';
@@ -15,6 +18,8 @@ import type { Delivery } from './turn.ts';
 /** Time to save the cursor and hand messages back after the last send. */
 const WIND_DOWN = 2000;
 
+const KEY_CHANGES = { run: async (changes: Change[]) => ({ outputs: changes.map(splitKeyChange) }) };
+
 /** The handler of `outbox/<subscription>`. A call's groups go side by side, and each stops at its first failure. */
 export function createDeliver(
   subscription: SubscriptionConfig,
@@ -22,15 +27,22 @@ export function createDeliver(
   store: Store,
   runtime: Runtime,
   transform?: Transform,
+  isEnding = () => false,
 ): Handler {
   const { name } = subscription;
-  const sender = createSender(subscription, target, store.blobs, runtime.clock);
+  const { clock } = runtime;
+  let sender = createSender(subscription, target, store.blobs, clock);
+  if (traitsOf(subscription).splitsKeyChanges) sender = withTransform(sender, KEY_CHANGES, clock);
+  if (transform)
+    sender = withTransform(sender, transform, clock, target.gathersFor === undefined ? 0 : target.timeout / 2);
   const longestStep = target.timeout + transformTime(subscription);
   const delivery: Delivery = {
     subscription,
     store,
-    clock: runtime.clock,
-    sender: transform ? withTransform(sender, transform) : sender,
+    clock,
+    sender,
+    gathering:
+      target.gathersFor === undefined ? undefined : { time: target.gathersFor, bytes: target.mostBytes, isEnding },
     report: createReport(name, runtime),
     screen: pendingScreen(subscription, runtime.secrets),
     openCursor: cursorsOf(store.meta, name),

@@ -1,10 +1,12 @@
 // One group's turn: what was released, then its backlog, then its messages from one call, until something stops it.
 import { messageOf } from '../base/errors.ts';
+import { allSettled } from '../base/settled.ts';
 import { isSignal, readSignal } from '../model/groups.ts';
 import type { Message } from '../store/store.ts';
 import { moveOldMessages, readBacklog } from './backlog.ts';
 import { Overtaken } from './cursor.ts';
 import { findDeadLetter } from './dead-letters.ts';
+import { gather, inItsTurn, isGathered } from './gather.ts';
 import { endReleased, readReleased, staysLetter } from './held.ts';
 import { release, takeOrders } from './orders.ts';
 import { type Pending, readPending } from './pending.ts';
@@ -89,23 +91,31 @@ async function takeTurn(turn: Turn, lastStart: number): Promise<number> {
       if (delay === undefined) await endReleased(turn, pending);
       return delay;
     }
-    const stored = await readBacklog(turn);
-    const messages = stored ? [stored] : turn.rest;
+    const { gathering } = turn;
+    if (!gathering) return takeMessages();
+    return isGathered(turn, gathering) ? inItsTurn(turn, () => takeMessages(gathering.bytes)) : gather(turn, gathering);
+  }
+
+  async function takeMessages(mostBytes?: number): Promise<number | undefined> {
+    const stored = await readBacklog(turn, mostBytes);
+    const messages = stored.length > 0 ? stored : turn.rest;
     const { body } = messages[0]!;
+    if (turn.gathering && stored.length === 0 && !isSignal(body)) return undefined;
     const { fence, id } = isSignal(body) ? readSignal(body) : {};
     if (id && (await findDeadLetter(store, subscription.name, id))) {
       await release(turn, [{ id, action: 'redrive' }]);
       return undefined;
     }
-    const pending = isSignal(body) ? undefined : await turn.screen(await readPending(turn, messages));
+    const pending = isSignal(body) ? undefined : await turn.screen(await readPending(turn, messages, mostBytes));
     const delay = await (pending ? work(pending) : fence && passFence(turn, fence));
     if (delay !== undefined) return delay;
     if (cursor.stuck) {
       delete cursor.stuck;
       await turn.save();
     }
-    if (stored) await turn.catchUp().then(() => store.blobs.delete(stored.id));
-    else turn.rest = messages.slice(pending?.messages ?? 1);
+    const taken = pending?.messages ?? 1;
+    if (stored.length === 0) turn.rest = messages.slice(taken);
+    else await turn.catchUp().then(() => allSettled(stored.slice(0, taken).map((each) => store.blobs.delete(each.id))));
     return undefined;
   }
 

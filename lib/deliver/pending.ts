@@ -1,5 +1,6 @@
 // The changes at the head of a group that are still to be sent.
 import { createHash } from 'node:crypto';
+import type { Origin } from '../formats/format.ts';
 import type { Change } from '../model/change.ts';
 import { isSignal, LAST_FENCE } from '../model/groups.ts';
 import { unpackFrom } from '../store/packing.ts';
@@ -15,8 +16,7 @@ export interface Pending {
   /** How many messages this covers. */
   messages: number;
   changes: Change[];
-  /** Where each change came from. */
-  origins: { stream: string; message: Pick<Message, 'id' | 'sentAt'> }[];
+  origins: Origin[];
   /** The cursor's own entry, if they come from one. */
   released?: Released;
 }
@@ -29,19 +29,23 @@ export const pick = (pending: Pending, places: number[]): Pending => ({
 });
 
 /** Takes one or more of `messages`, from the front. */
-export async function readPending({ store, subscription, cursor }: OpenGroup, messages: Message[]): Promise<Pending> {
+export async function readPending(
+  { store, subscription, cursor }: OpenGroup,
+  messages: Message[],
+  mostBytes = MOST_UNPACKED_BYTES,
+): Promise<Pending> {
   const first = messages[0]!;
   const pending: Pending = { messages: 0, changes: [], origins: [] };
   const ahead = copyOf(cursor);
   let bytes = 0;
   for (const message of messages) {
     // Messages that were received together before go together again, so a send that a crash cut off keeps its id.
-    if (message.receiveCount !== first.receiveCount || isSignal(message.body) || bytes > MOST_UNPACKED_BYTES) break;
+    if (message.receiveCount !== first.receiveCount || isSignal(message.body) || bytes > mostBytes) break;
     const unpacking = unpackFrom(store, `outbox/${subscription.name}`, message.body);
     // What precedes an unreadable message is still sent.
     const batch = await (message === first ? unpacking : unpacking.catch(() => undefined));
     if (!batch) break;
-    const origin = { stream: batch.stream, message };
+    const origin = { stream: batch.stream, message, parts: batch.parts };
     // Only a send that landed late is behind a group's last fence. Route has since given its changes to the new groups.
     const transactions = cursor.fences?.[batch.stream] === LAST_FENCE ? [] : batch.parts.map(({ changes }) => changes);
     for (const fresh of advanceAll(ahead, batch.stream, transactions)) {
@@ -75,12 +79,12 @@ export function markFinished(cursor: Cursor, pending: Pending, start: number, en
 }
 
 /**
- * Names exactly the first `count` changes, however batches were cut. The sequence is part of it, so what an operator
+ * Names exactly the changes from `start` up to `end`, however batches were cut. The sequence is part of it, so what an operator
  * asks for again (by a job, a redrive or moving the cursor) is not taken for a duplicate.
  */
-export function digestOf(scope: string, { changes, origins, released }: Pending, count = changes.length) {
+export function digestOf(scope: string, { changes, origins, released }: Pending, end = changes.length, start = 0) {
   let text = `${scope} ${released && `${released.name}@${released.at}`}`;
-  for (let at = 0; at < count; at++) {
+  for (let at = start; at < end; at++) {
     const { transaction, ordinal, half, op } = changes[at]!;
     const { source, id, sequence, job } = transaction;
     text += `\n${origins[at]!.stream} ${source} ${id} ${sequence} ${ordinal}${half} ${op} ${job?.id} ${job?.attempt}`;

@@ -85,7 +85,7 @@ export async function readSubscriptionState(store: Store, subscription: string):
       isSplitting: !failure?.blocker && failure?.willSplit,
       waitsFor,
       heldRows: holds?.rows ?? 0,
-      storedMessages: backlog ? backlog.next - backlog.first : 0,
+      storedMessages: backlog && backlog.gathered === undefined ? backlog.next - backlog.first : 0,
     };
   });
   return { paused, pauseReason: reason, groups };

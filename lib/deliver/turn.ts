@@ -21,12 +21,21 @@ export function pollDelay({ store, clock }: Pick<Delivery, 'store' | 'clock'>, [
   return Math.min(LONGEST_POLL, Math.max(POLL, Math.ceil(waited / 20)));
 }
 
+/** For a target that wants many changes at once: they wait for `time`, and it then gets about `bytes` at a time. */
+export interface Gathering {
+  time: number;
+  bytes: number;
+  /** The run is about to end, so nothing should wait. */
+  isEnding(): boolean;
+}
+
 /** What all the groups of a subscription share. */
 export interface Delivery {
   subscription: SubscriptionConfig;
   store: Store;
   clock: Clock;
   sender: Sender;
+  gathering: Gathering | undefined;
   report: Report;
   /** Puts today's rules in force on what was queued under earlier ones. */
   screen(pending: Pending): Promise<Pending>;

@@ -1,5 +1,6 @@
 import type { ByteWriter } from '../base/byte-writer.ts';
-import type { Change } from '../model/change.ts';
+import type { Part } from '../model/batch.ts';
+import type { Change, Op } from '../model/change.ts';
 import { readBody } from '../model/row.ts';
 import type { OptionsSchema } from '../options/fields.ts';
 
@@ -26,6 +27,11 @@ export interface Traits {
   marksCopies: boolean;
   /** A truncate or a statement says which shard of a merged table it is of. Otherwise one that removes rows becomes a gap. */
   namesShard: boolean;
+  /** A message may hold several events. */
+  packs: boolean;
+  /** An update of a row's key becomes a delete and an insert. */
+  splitsKeyChanges: boolean;
+  contentType: string;
 }
 
 /** What a format may go by, of a subscription's config. */
@@ -35,18 +41,27 @@ export interface Settings {
   batch: { maxEvents: number };
   /** Present if any column is hidden. */
   columns?: object;
+  hasShards?: true;
+}
+
+/** Where a queued change came from. */
+export interface Origin {
+  stream: string;
+  /** `sentAt` is when it entered the outbox. */
+  message: { id: string; sentAt: number };
+  /** All that the message has, unless the change was held or a dead letter. */
+  parts?: Part[];
 }
 
 /** The changes from `start` up to `end` are on offer, and `start` is taken whatever its size. */
 export interface Offer {
   changes: Change[];
+  origins: Origin[];
   start: number;
   end: number;
   mostBytes: number;
   /** How many changes the group has finished before `start`. */
   finished: number;
-  /** When the change at `start` entered the outbox. */
-  queuedAt: number;
   /** Where the body may be written, over whatever is there. */
   room?: ByteWriter | undefined;
 }
@@ -62,9 +77,27 @@ export interface Format {
   /** One request or queue message. */
   message(offer: Offer): Encoded;
   lines(offer: Offer): Encoded;
-  /** A message that stands in for the offer's first change, whose line is at `url`. */
-  pointer(offer: Offer, url: string): Buffer;
+  /** A message, or a line without its end, that stands in for the offer's first change, whose own line is at `url`. */
+  pointer(offer: Offer, url: string, as: 'message' | 'line'): Buffer;
+  /** What the format's own consumers expect on Kafka. */
+  records?: RecordRules;
 }
+
+export interface RecordRules {
+  /** Of a row that has a key. `shard` is given where the key must also tell the row's source and real table. */
+  key(change: Change, stream: string, shard: string | undefined): string;
+  /** Of any other event. `id` tells it from all others. */
+  noticeKey?(change: Change, id: string): string;
+  headers?(change: Change, stream: string, shard: string | undefined): Record<string, string>;
+  /** A delete is followed by a record without a value. */
+  hasTombstones: boolean;
+  /** The notices that may stand in a table's topic. Its consumers would fail on any other. */
+  amongRows: Op[];
+}
+
+/** The offer's first change as a line, without the line's end. */
+export const lineOf = (format: Format, offer: Offer): Buffer =>
+  format.lines({ ...offer, end: offer.start + 1 }).body.subarray(0, -1);
 
 /** A key over a prefix of a long column carries the whole value, which a pointer has no room for. */
 const MOST_KEY_LENGTH = 16_384;

@@ -1,11 +1,17 @@
 // Every format. The config's `format` key, its checks and what route does are derived from this list.
 import { canal } from './canal/spec.ts';
-import type { Format, FormatSpec, Settings, Traits } from './format.ts';
+import { cloudevents } from './cloudevents/spec.ts';
+import { debezium } from './debezium/spec.ts';
+import type { Format, FormatSpec, Settings } from './format.ts';
+import { maxwell } from './maxwell/spec.ts';
 import { rowfan } from './rowfan/spec.ts';
 
 const formats = {
   rowfan,
   canal,
+  debezium,
+  maxwell,
+  cloudevents,
 };
 
 export type FormatName = keyof typeof formats;
@@ -18,8 +24,6 @@ export interface FormatConfig {
   format: FormatName;
   formatOptions?: unknown;
 }
-
-export const traitsOf = ({ format }: FormatConfig): Traits => FORMATS[format].traits;
 
 export const formatOf = (subscription: FormatConfig & Settings): Format =>
   FORMATS[subscription.format].create(subscription, subscription.formatOptions);

@@ -12,6 +12,7 @@ import { needsHashKey, readHashKey } from '../route/hash-keys.ts';
 import { withEarlierNames } from '../rules/earlier-names.ts';
 import type { Store } from '../store/store.ts';
 import { openTarget } from '../targets/open.ts';
+import { missingPackages } from '../targets/packages.ts';
 import type { Target } from '../targets/target.ts';
 import { compile } from '../transform/compile.ts';
 import { openTransform, type Transform, transformTime } from '../transform/transform.ts';
@@ -47,11 +48,12 @@ interface Shared {
   /** The reason for each subscription that is not being delivered. Its outbox is left alone, so it loses nothing. */
   faults: Map<string, string>;
   budget: Budget;
+  isEnding(this: void): boolean;
 }
 
 export function deliverStage(
   subscription: SubscriptionConfig,
-  { store, runtime, faults, budget }: Shared,
+  { store, runtime, faults, budget, isEnding }: Shared,
   refusal: string | undefined,
 ): Stage {
   const { name, concurrency } = subscription;
@@ -72,6 +74,8 @@ export function deliverStage(
       let transform: Transform | undefined;
       try {
         if (refusal) throw new RowfanError(refusal);
+        const missing = missingPackages(subscription.deliver);
+        if (missing) throw new RowfanError(missing);
         if (needsHashKey(subscription)) await readHashKey(subscription, runtime.secrets);
         if (subscription.transform)
           transform = await openTransform(subscription, await compile(subscription.transform), runtime);
@@ -91,7 +95,7 @@ export function deliverStage(
     if (!opened) return;
     const { target, transform } = opened;
     try {
-      const handler = createDeliver(subscription, target, store, runtime, transform);
+      const handler = createDeliver(subscription, target, store, runtime, transform, isEnding);
       const timeout = target.timeout + transformTime(subscription) + CALL_MS;
       await poll(store.queues, runtime, { queue: `outbox/${name}`, handler, concurrency, timeout, budget }, signal);
     } catch (error) {

@@ -60,7 +60,8 @@ export async function runHost(
   let streamNames: string[] = [];
   const isAllAtRest = () => streamNames.every((stream) => resting.has(stream));
   const faults = new Map<string, string>();
-  const shared = { store, runtime, faults, budget: createBudget() };
+  let isEnding = false;
+  const shared = { store, runtime, faults, budget: createBudget(), isEnding: () => isEnding };
   const reading: Reading = {
     once,
     pool,
@@ -125,8 +126,9 @@ export async function runHost(
     const stuck = [
       ...(await drainIngest(store, runtime, streamNames, patience)),
       ...(await drainIngest(store, runtime, running.sidings, patience)),
-      ...(await drainOutboxes(store, runtime, running.subscriptions, faults, patience)),
     ];
+    isEnding = true;
+    stuck.push(...(await drainOutboxes(store, runtime, running.subscriptions, faults, patience)));
     // A target that is slow to open has not said yet whether it can be.
     await routes.keepOnly([]);
     await delivers.keepOnly([]);

@@ -5,6 +5,7 @@
 //   X <source> <id> <sequence> <time> <tx> <position>     the same, for one that has nothing else
 //   T{…}                                        a table definition, numbered from 1 in order of appearance
 //   S"…"                                        the statement behind the changes that follow; S alone for none
+//   R<serial>                                   the `firstSerial` of the changes that follow, which starts at 0
 //   C<op> <table> <ordinal> <serial><half> <body>
 //   E                                           the transaction closes
 //
@@ -76,6 +77,7 @@ export class BatchWriter implements ChangeSink {
   #transaction: Transaction | undefined;
   #announced = false;
   #statement: string | undefined;
+  #firstSerial = 0;
 
   constructor(stream: string, capacity?: number) {
     this.out = new ByteWriter(capacity);
@@ -89,6 +91,12 @@ export class BatchWriter implements ChangeSink {
     if (head.statement !== this.#statement) {
       out.text(head.statement === undefined ? 'S\n' : `S${toJson(head.statement)}\n`);
       this.#statement = head.statement;
+    }
+    const { firstSerial = 0 } = head;
+    if (firstSerial !== this.#firstSerial) {
+      out.byte(0x52);
+      out.digits((this.#firstSerial = firstSerial));
+      out.byte(NEWLINE);
     }
     out.byte(0x43);
     out.digits(OPS.indexOf(head.op));
@@ -107,7 +115,7 @@ export class BatchWriter implements ChangeSink {
     this.count++;
   }
 
-  /** Closes the open transaction, if there is one. Route needs this to send `commit`; deliver does not. */
+  /** Closes the open transaction, if there is one. Route needs this to send `commit`. */
   endTransaction(): void {
     if (!this.#transaction) return;
     if (!this.#announced) this.#announce(this.#transaction);
@@ -140,6 +148,7 @@ export class BatchWriter implements ChangeSink {
     this.#transaction = transaction;
     this.#announced = true;
     this.#statement = undefined;
+    this.#firstSerial = 0;
   }
 
   #tableNumber(table: TableDefinition): number {
@@ -200,6 +209,7 @@ export function readBatch(bytes: Buffer): Batch {
   const tables: (TableDefinition | undefined)[] = [undefined];
   let part: Part | undefined;
   let statement: string | undefined;
+  let firstSerial = 0;
 
   function number(): number {
     let value = 0;
@@ -222,12 +232,26 @@ export function readBatch(bytes: Buffer): Batch {
       if (!op || tableNumber >= tables.length || at > end) throw damaged(at);
       const { transaction } = part;
       const table = tables[tableNumber];
-      part.changes.push({ op, transaction, table, ordinal, serial, half, statement, bytes, start: at, end });
+      part.changes.push({
+        op,
+        transaction,
+        table,
+        ordinal,
+        serial,
+        firstSerial,
+        half,
+        statement,
+        bytes,
+        start: at,
+        end,
+      });
     } else if (letter === 'X' || letter === 'x') {
       const transaction = readTransaction(bytes, at, end);
       parts.push((part = { transaction, opens: letter === 'X', closes: false, changes: [] }));
       statement = undefined;
+      firstSerial = 0;
     } else if (letter === 'E' && part) part.closes = true;
+    else if (letter === 'R') firstSerial = number();
     else if (letter === 'T') tables.push(readTable(bytes.toString('utf8', at, end), header.version));
     else if (letter === 'S')
       statement = at === end ? undefined : (JSON.parse(bytes.toString('utf8', at, end)) as string);

@@ -53,6 +53,8 @@ export interface ChangeHead {
   ordinal: number;
   /** Ends the id: the change's number among its table's in the transaction, which a replica logs alike. */
   serial: number;
+  /** The serial of the first row in the same rows event of the binlog, or else 0. Debezium numbers rows from there. */
+  firstSerial?: number | undefined;
   /**
    * An update that moves a row to another group becomes a delete (`a`) and an insert (`b`). A cascade has `c` and its
    * rule's tag. In a transform's list, a dot and the event's number follow.
@@ -90,9 +92,9 @@ export function copyChange(change: Change, sink: ChangeSink): void {
 }
 
 export function withBody(change: ChangeHead, body: string): Change {
-  const { op, transaction, table, ordinal, serial, half, statement } = change;
+  const { op, transaction, table, ordinal, serial, firstSerial, half, statement } = change;
   const bytes = Buffer.from(body);
-  return { op, transaction, table, ordinal, serial, half, statement, bytes, start: 0, end: bytes.length };
+  return { op, transaction, table, ordinal, serial, firstSerial, half, statement, bytes, start: 0, end: bytes.length };
 }
 
 /** Keeps the place of a queued change that is no longer the subscription's. No format sends it. */

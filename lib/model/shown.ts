@@ -1,5 +1,6 @@
 // What route notes on a definition in an outbox, so that deliver knows which rules its changes have met.
-import type { Column, TableDefinition } from './table.ts';
+import type { ChangeHead } from './change.ts';
+import { type Column, qualifiedName, type TableDefinition } from './table.ts';
 
 export interface ShownColumn extends Column {
   /** What was done to its values. */
@@ -17,3 +18,7 @@ export interface ShownTable extends TableDefinition {
   /** It is from a batch of version 1, which has none of these notes. */
   unnoted?: true;
 }
+
+/** A change's source and real table, as in `shard-1.shop_3.orders`. Only there is a key sure to mean one row. */
+export const shardOf = ({ transaction, table }: ChangeHead): string =>
+  transaction.source + (table ? `.${qualifiedName(table.origin ?? table)}` : '');

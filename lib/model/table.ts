@@ -16,6 +16,8 @@ export interface Column {
   type: ColumnType;
   nullable: boolean;
   unsigned?: true;
+  /** A TINYINT that DDL in the binlog declared as BOOLEAN. The server keeps no record of that. */
+  boolean?: true;
   /** Characters of CHAR and VARCHAR, bytes of BINARY and VARBINARY, digits of DECIMAL, bits of BIT, a VECTOR's size. */
   length?: number;
   /** Fraction digits of DECIMAL, TIME, DATETIME and TIMESTAMP. */

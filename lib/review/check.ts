@@ -13,6 +13,7 @@ import { deployProblems, networkProblems } from '../operate/deployable.ts';
 import { checkCollations, checkColumns, checkViews } from '../route/check.ts';
 import { checkHiding, listOf } from '../rules/check.ts';
 import { rulesOf } from '../rules/treatments.ts';
+import { missingPackages } from '../targets/packages.ts';
 import { compile } from '../transform/compile.ts';
 import { LoadFailure } from '../transform/faults.ts';
 import { openTransform } from '../transform/transform.ts';
@@ -75,6 +76,8 @@ export async function checkSubscription(
         ? ['No table matches it now. Check its patterns, and that the account may SELECT from the tables.']
         : checkCollations(subscription, matched),
   };
+  const missing = missingPackages(deliver);
+  if (missing) finding.problems.push(missing);
   if (transform) await checkTransform(subscription, surroundings, finding);
   if (surroundings.offline) return finding;
   for (const secret of [columns?.hashKey, ...deliverSecrets(subscription).map(([, each]) => each)]) {

@@ -1,5 +1,5 @@
 // The changes that carry no row: `truncate`, `ddl`, `gap` and `done`.
-import { traitsOf } from '../formats/registry.ts';
+
 import { hasWildcard, splitName, unquoteName } from '../match/glob.ts';
 import { tableMatcher } from '../match/tables.ts';
 import { parseWhere } from '../match/where.ts';
@@ -12,6 +12,7 @@ import { asGap, bodyOf } from '../rules/events.ts';
 import { showsSql } from '../rules/statements.ts';
 import type { Rules } from '../rules/treatments.ts';
 import { newName, viewOf } from '../rules/view.ts';
+import { traitsOf } from '../targets/registry.ts';
 import { groupingOf } from './groups.ts';
 import type { Plan, Recipient, Subscriber } from './plan.ts';
 

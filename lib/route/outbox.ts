@@ -12,7 +12,8 @@ const CUT_ABOVE = 896 * 1024;
 /** Generous guesses at what a batch needs beside the bodies. A buffer that had to grow cost more than the copying. */
 const ROOM = { batch: 2048, transaction: 256, change: 24 };
 
-function batchesOf(stream: string, changes: Change[]): Buffer[] {
+/** Deliver knows that any transaction is whole but a large one, so only those that have `ended` are closed. */
+function batchesOf(stream: string, changes: Change[], ended: Set<Transaction>): Buffer[] {
   let size = ROOM.batch;
   let last: Transaction | undefined;
   for (const { transaction, start, end } of changes) {
@@ -23,10 +24,12 @@ function batchesOf(stream: string, changes: Change[]): Buffer[] {
   const batches: Buffer[] = [];
   for (const change of changes) {
     const { transaction } = change;
+    if (last?.large && transaction !== last && ended.has(last)) writer.endTransaction();
     if (writer.out.length > CUT_ABOVE && (transaction.large || transaction !== last)) batches.push(writer.take());
     last = transaction;
     copyChange(change, writer);
   }
+  if (last && ended.has(last)) writer.endTransaction();
   return [...batches, writer.out.buffer.subarray(0, writer.out.length)];
 }
 
@@ -48,6 +51,7 @@ export class Outbox implements Recipient {
   readonly spreads: Spreads;
   /** Each group's changes, by how many fences precede them. */
   readonly #stretches: Map<number, Change[]>[] = [];
+  readonly #ended = new Set<Transaction>();
   readonly #wantsBegin: boolean;
   readonly #wantsCommit: boolean;
   /** The transaction that the subscription was last given an event of. */
@@ -86,6 +90,7 @@ export class Outbox implements Recipient {
   }
 
   end({ transaction, closes }: Part): void {
+    if (closes && transaction.large) this.#ended.add(transaction);
     if (closes && this.#wantsCommit && this.#begun === transaction) this.#mark('commit', transaction, COMMIT_ORDINAL);
   }
 
@@ -95,7 +100,8 @@ export class Outbox implements Recipient {
       Array.from(groups, ([group, changes]) => ({
         group,
         stretch,
-        batches: source.bytes && isWhole(source, changes) ? [source.bytes] : batchesOf(source.stream, changes),
+        batches:
+          source.bytes && isWhole(source, changes) ? [source.bytes] : batchesOf(source.stream, changes, this.#ended),
       })),
     );
   }

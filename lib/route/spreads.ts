@@ -2,12 +2,12 @@
 // spread over the groups otherwise than just before, and where a key that was deleted comes back in another group.
 
 import type { SubscriptionConfig } from '../config/types.ts';
-import { traitsOf } from '../formats/registry.ts';
 import { type Change, hasRow } from '../model/change.ts';
 import { markOf, tableMark } from '../model/groups.ts';
 import { type Image, newImage, readBody, readRow } from '../model/row.ts';
 import { fold } from '../model/same-value.ts';
 import { qualifiedName, type TableDefinition } from '../model/table.ts';
+import { traitsOf } from '../targets/registry.ts';
 import { groupingOf } from './groups.ts';
 
 /** How a real table's changes were spread in a batch. */

@@ -127,6 +127,7 @@ function readType(words: Words, name: string): ColumnSpec {
   }
   const [size, scale] = inParentheses(words, readSize);
 
+  if (spelling.startsWith('BOOL')) return { ...column, boolean: true };
   if (spelling === 'SERIAL') return { ...column, unsigned: true, nullable: false, autoIncrement: true };
   if (spelling === 'REAL' && modes.includes('REAL_AS_FLOAT')) return { ...column, type: 'float' };
   if (spelling === 'NUMBER' && size === undefined) return { ...column, type: 'double' };

@@ -178,10 +178,26 @@ export function settleLearned(schema: Schema): void {
   for (const { name, after } of changes) traceIfShadow(schema, name, after);
 }
 
+/** The catalog has no record of BOOLEAN, and a backfill's rows should look like the binlog's. */
+function withBooleans(schema: Schema, definition: TableDefinition): TableDefinition {
+  const relation = schema.relation(definition);
+  const names =
+    relation?.kind === 'table' ? relation.table.columns.flatMap((each) => (each.boolean ? each.name : [])) : [];
+  if (names.length === 0) return definition;
+  const columns = definition.columns.map((column) =>
+    column.type === 'tinyint' && names.includes(column.name) ? { ...column, boolean: true as const } : column,
+  );
+  return { ...definition, columns };
+}
+
 /** For a definition that may be from after DDL that the schema has not followed. The schema stays as it is. */
 export function withLearned(schema: Schema, definition: TableDefinition): TableDefinition {
   const had = [definition, ...shadowedTables(definition)]
     .map((name) => outlineOf(schema.relation(name)) ?? lineageOf(schema, name).last)
     .find((columns) => columns);
-  return withLineage(schema, definition, had && ((lineage) => withUntraced(lineage, had, definition.columns)));
+  return withLineage(
+    schema,
+    withBooleans(schema, definition),
+    had && ((lineage) => withUntraced(lineage, had, definition.columns)),
+  );
 }

@@ -1,7 +1,15 @@
 // Every target. The config's `deliver` key, its checks, the grants and the bundles are derived from this list.
 import type { SecretRef } from '../base/secrets.ts';
+import type { Traits } from '../formats/format.ts';
+import { FORMATS, type FormatConfig } from '../formats/registry.ts';
+import { eventbridge } from './eventbridge/spec.ts';
 import { file } from './file/spec.ts';
+import { kafka } from './kafka/spec.ts';
+import { kinesis } from './kinesis/spec.ts';
+import { lambda } from './lambda/spec.ts';
 import { queue } from './queue/spec.ts';
+import { s3 } from './s3/spec.ts';
+import { sns } from './sns/spec.ts';
 import type { Headers, Holding, Needs, TargetSpec } from './spec.ts';
 import { sqs } from './sqs/spec.ts';
 import { stdout } from './stdout/spec.ts';
@@ -13,6 +21,12 @@ const targets = {
   webhook,
   queue,
   sqs,
+  lambda,
+  sns,
+  kinesis,
+  eventbridge,
+  s3,
+  kafka,
   file,
   stdout,
 };
@@ -32,6 +46,15 @@ export const limitsOf = <Kind extends TargetKind>(target: TargetConfig<Kind>): L
 
 export const needsOf = <Kind extends TargetKind>(target: TargetConfig<Kind>): Needs =>
   TARGETS[target.kind].needs(target);
+
+export const packagesOf = <Kind extends TargetKind>(target: TargetConfig<Kind>): string[] =>
+  TARGETS[target.kind].packages?.(target) ?? [];
+
+/** Its format's, but for what its target needs otherwise. */
+export const traitsOf = ({ format, deliver }: FormatConfig & { deliver?: TargetConfig | undefined }): Traits => ({
+  ...FORMATS[format].traits,
+  ...(deliver && limitsOf(deliver).traits),
+});
 
 /** The keys of the options that hold one of `holdings`. */
 export const keysHolding = (kind: TargetKind, ...holdings: Holding[]): string[] =>

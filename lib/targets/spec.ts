@@ -1,7 +1,7 @@
 // What a target says about itself. The config, its checks and infra/ go by this, and never by its kind.
 import type { Runtime } from '../base/runtime.ts';
 import type { SecretRef } from '../base/secrets.ts';
-import type { Traits } from '../formats/format.ts';
+import type { Format, Traits } from '../formats/format.ts';
 import type { OptionsSchema } from '../options/fields.ts';
 import type { Store } from '../store/store.ts';
 import type { Limits, Sending } from './target.ts';
@@ -16,6 +16,8 @@ export interface TargetSpec<Options> {
   localOnly: boolean;
   limits: (options: Options) => Limits;
   needs: (options: Options) => Needs;
+  /** The optional peers that it imports. The first install has none of them. */
+  packages?: (options: Options) => string[];
   /** Imports the folder's open.ts. Nothing else may, or its dependencies would be in every bundle. */
   load: () => Promise<{ open: Open<Options> }>;
 }
@@ -50,7 +52,7 @@ type Holds<Options> = {
 
 export interface Needs {
   /** What its deliver function may do, besides reading the secrets that it holds. */
-  grants?: { actions: string[]; arn: string }[];
+  grants?: Grant[];
   /** Its deliver function runs inside the VPC. */
   vpc?: boolean;
   /** It can answer that it is `gone`, which pauses its subscription. */
@@ -61,6 +63,15 @@ export interface Needs {
   blobReaders?: string[];
   /** Why these options cannot be deployed. Each starts with its option's key, and gives the fix. */
   undeployable?: string[];
+  /** Why it works with no other format, as a sentence. */
+  onlyRowfan?: string;
+}
+
+/** An ARN that starts with `arn::` is in the deployment's partition. */
+export interface Grant {
+  actions: string[];
+  arn: string;
+  conditions?: Record<string, unknown>;
 }
 
 export interface OwnQueue {
@@ -73,8 +84,9 @@ export type Open<Options> = (options: Options, context: OpenContext) => Promise<
 
 export interface OpenContext {
   subscription: string;
-  /** Of the subscription's format. */
+  format: Format;
   traits: Traits;
+  hasShards: boolean;
   store: Store;
   runtime: Runtime;
   /** On AWS, and not under `rowfan run`. */
@@ -84,5 +96,8 @@ export interface OpenContext {
 
 /** The root of the account that `arn` is in. */
 export const accountOf = (arn: string): string => `arn:${arn.split(':')[1]}:iam::${arn.split(':')[4]}:root`;
+
+export const keyGrants = (arn: string | undefined): Grant[] =>
+  arn ? [{ actions: ['kms:Decrypt', 'kms:GenerateDataKey'], arn }] : [];
 
 export const IN_ASSET = 'which would be readable in the deployed files';

@@ -72,7 +72,8 @@ function noteSpellings(json: string, path: string, spellings: Digits['spellings'
 }
 
 function wouldRespell(json: string): boolean {
-  DOUBTFUL.lastIndex = 0;
+  // The envelope, which ends about there, has no numbers.
+  DOUBTFUL.lastIndex = json.indexOf('"position":') + 1;
   for (let found; (found = DOUBTFUL.exec(json)); ) if (String(Number(found[1])) !== found[1]) return true;
   return false;
 }

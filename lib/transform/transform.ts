@@ -4,10 +4,10 @@ import { ByteWriter } from '../base/byte-writer.ts';
 import { RowfanError, UsageError } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { SubscriptionConfig } from '../config/types.ts';
-import { traitsOf } from '../formats/registry.ts';
 import { type Change, copyChange, hasRow } from '../model/change.ts';
 import { EventWriter } from '../model/event.ts';
 import { qualifiedName } from '../model/table.ts';
+import { traitsOf } from '../targets/registry.ts';
 import type { Program } from './compile.ts';
 import { faultText, LoadFailure, TransformFailure, valuesIn } from './faults.ts';
 import { asTypedRow, outputsOf } from './outputs.ts';
@@ -16,7 +16,7 @@ import type { Fault } from './protocol.ts';
 
 /** Each has one group's events at a time, so that its end is no other group's failure. */
 const MOST_PROCESSES = 4;
-const MOST_REQUEST_BYTES = 2 * 1024 * 1024;
+const MOST_REQUEST_BYTES = 4 * 1024 * 1024;
 
 /** It covers the first change, as an output or as the failure, and as many more as there was time for. */
 export interface Transformed {
@@ -39,7 +39,7 @@ let room = new ByteWriter();
 
 /** Good until the next call, which is enough, since a process is sent a copy. */
 function linesOf(rows: Change[]): Buffer {
-  if (room.buffer.length > 4 * MOST_REQUEST_BYTES) room = new ByteWriter();
+  if (room.buffer.length > 2 * MOST_REQUEST_BYTES) room = new ByteWriter();
   room.length = 0;
   const events = new EventWriter(room, '\n');
   for (const row of rows) copyChange(row, events);

@@ -1,4 +1,4 @@
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
@@ -47,4 +47,30 @@ test("the package's own app synthesizes", async () => {
   const { code, output } = await cdk(['synth', '--quiet', '--app', app], { cwd: project.folder });
   expect(code, output).toBe(0);
   expect(readAssembly(join(project.folder, 'cdk.out')).all('ECS::Service')).toHaveLength(1);
+});
+
+test('a target that needs a library names the command, and after it runs and deploys', async () => {
+  const subscriptions = {
+    topics: { deliver: { kafka: { brokers: ['127.0.0.1:9'] } } },
+    lake: { deliver: { s3: { bucket: 'lake', as: 'parquet' } } },
+    alerts: { deliver: { sns: { arn: 'arn:aws:sns:us-east-1:123456789012:alerts' } } },
+  };
+  project.write('rowfan.yaml', { ...small, subscriptions });
+  const check = () => spawnSync('npx', ['rowfan', 'check', '--offline'], { cwd: project.folder, encoding: 'utf8' });
+  const synth = () =>
+    cdk(['synth', '--quiet', '--app', 'node node_modules/rowfan/dist/infra/app.js'], { cwd: project.folder });
+  const { status, stdout } = check();
+  const wanted = Array.from(stdout.matchAll(/npm install --save-exact (.*)/g), ([, name]) => name);
+  expect([status, wanted]).toEqual([
+    1,
+    ['@platformatic/kafka', 'hyparquet-writer', '@aws-sdk/client-sns'].map(installed),
+  ]);
+  expect((await synth()).output).toContain(`npm install --save-exact ${wanted[0]}`);
+
+  npm(project.folder, 'install', '--prefer-offline', '--no-audit', '--no-fund', '--save-exact', ...wanted);
+  expect(check().status).toBe(0);
+  const { code, output } = await synth();
+  expect(code, output).toBe(0);
+  for (const kind of ['kafka', 's3', 'sns'])
+    execFileSync(process.execPath, [`node_modules/rowfan/dist/lib/targets/${kind}/open.js`], { cwd: project.folder });
 });

@@ -10,7 +10,7 @@ export const s3Error = (status: number, code: string, message: string): Reply =>
 export function s3StandIn(buckets: string[]) {
   const contents = new Map(buckets.map((bucket) => [bucket, new Map<string, { bytes: Buffer; at: Date }>()]));
 
-  return (action: string, bucket: string, key: string, query: URLSearchParams, body: Buffer): Reply => {
+  const answer = (action: string, bucket: string, key: string, query: URLSearchParams, body: Buffer): Reply => {
     const objects = contents.get(bucket);
     if (!objects) return s3Error(404, 'NoSuchBucket', 'There is no such bucket.');
     if (action === 'PutObject') {
@@ -41,4 +41,5 @@ export function s3StandIn(buckets: string[]) {
       `<ListBucketResult><IsTruncated>${more}</IsTruncated>${token}${entries.join('')}</ListBucketResult>`,
     );
   };
+  return { answer, contents };
 }

@@ -1,4 +1,4 @@
-// SQS, DynamoDB, S3 and Secrets Manager behind one loopback port, which records every call and injects faults.
+// SQS, DynamoDB, S3, Secrets Manager and the targets behind one loopback port, which records every call and injects faults.
 // SQS is rowfan's own server, and DynamoDB is dynalite. Nothing checks signatures or policies.
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
@@ -17,6 +17,7 @@ import { serveSqs } from '../../lib/store/embedded/sqs-server.ts';
 import { openEmbeddedStore } from '../../lib/store/embedded/store.ts';
 import type { QueueName } from '../../lib/store/store.ts';
 import { s3Error, s3StandIn } from './aws-stand-ins-s3.ts';
+import { snsError, targetStandIns } from './aws-stand-ins-targets.ts';
 import { scratchFolder } from './scratch.ts';
 import { until } from './wait.ts';
 
@@ -44,7 +45,7 @@ export interface Call {
 
 /**
  * `throttle`, `outage` (503) and `denied` refuse the call, and `hang` never answers. `lost-ack` carries it out and then
- * cuts the connection. `partial` fails the first entry of an SQS batch, and carries out the rest.
+ * cuts the connection. `partial` fails some entries of a batch, and carries out the rest.
  */
 export type Fault = 'throttle' | 'outage' | 'denied' | 'hang' | 'lost-ack' | 'partial';
 type Injector = (call: Call) => Fault | undefined | Promise<Fault | undefined>;
@@ -127,10 +128,30 @@ function describeCall({ headers, method }: IncomingMessage, url: URL, body: Buff
     const key = listing ? (url.searchParams.get('prefix') ?? '') : path.join('/');
     return { ...common, action, permission: `s3:${listing ? 'ListBucket' : action}`, resource, key, input: {} };
   }
+  if (service === 'lambda') {
+    const [, , , resource = '', part] = url.pathname.split('/').map(decodeURIComponent);
+    const action = part === 'invocations' ? 'InvokeFunction' : 'GetFunctionConfiguration';
+    return {
+      ...common,
+      action,
+      permission: `lambda:${action}`,
+      resource,
+      input: { type: headers['x-amz-invocation-type'] },
+    };
+  }
   const target = headers['x-amz-target'];
   const input = target ? JSON.parse(body.toString()) : Object.fromEntries(new URLSearchParams(body.toString()));
   const action = target ? String(target).split('.').at(-1) : input.Action;
-  const resource = input.QueueUrl?.split('/').at(-1) ?? input.QueueName ?? input.TableName ?? input.SecretId ?? '';
+  const resource =
+    input.QueueUrl?.split('/').at(-1) ??
+    input.QueueName ??
+    input.TableName ??
+    input.SecretId ??
+    input.TopicArn ??
+    input.StreamARN ??
+    input.Name ??
+    input.Entries?.[0].EventBusName ??
+    '';
   const key = ((input.Key ?? input.Item)?.[PARTITION_KEY] ?? input.ExpressionAttributeValues?.[':partition'])?.S;
   const permission = `${service.replace('monitoring', 'cloudwatch')}:${action?.replace(/Batch$/, '')}`;
   return { ...common, action, permission, resource, key, input };
@@ -155,6 +176,10 @@ function refusal({ service }: Call, fault: 'throttle' | 'outage' | 'denied'): Re
     const code = { throttle: 'SlowDown', outage: 'ServiceUnavailable', denied: 'AccessDenied' }[fault];
     return s3Error(fault === 'denied' ? 403 : 503, code, message);
   }
+  if (service === 'sns') {
+    const code = { throttle: 'Throttled', outage: 'InternalError', denied: 'AuthorizationError' }[fault];
+    return snsError({ throttle: 429, outage: 503, denied: 403 }[fault], code, message);
+  }
   const type = { throttle: 'ThrottlingException', outage: 'ServiceUnavailable', denied: 'AccessDeniedException' };
   return jsonError(fault === 'outage' ? 503 : 400, type[fault], message);
 }
@@ -171,6 +196,7 @@ export async function startAwsStandIns(options: StandInOptions = {}) {
   const calls: Call[] = [];
   const secrets = new Map(Object.entries(options.secrets ?? {}));
   const s3 = s3StandIn([deployment.bucket, ...(options.buckets ?? [])]);
+  const targets = targetStandIns();
   let injector: Injector | undefined;
 
   const served = new Map<string, { name: QueueName; visibility: number }>();
@@ -222,7 +248,8 @@ export async function startAwsStandIns(options: StandInOptions = {}) {
       return refusal(call, call.fault);
     if (call.service === 'sqs') return callSqs(call, signal);
     if (call.service === 'dynamodb') return callDynamo(call.action, call.input);
-    if (call.service === 's3') return s3(call.action, call.resource, call.key!, url.searchParams, body);
+    if (call.service === 's3') return s3.answer(call.action, call.resource, call.key!, url.searchParams, body);
+    if (call.service in targets.services) return targets.services[call.service](call, body);
     if (call.permission === 'secretsmanager:GetSecretValue') return readSecret(call);
     return options.otherwise?.(call, body) ?? jsonError(400, 'UnknownOperation', `No stand-in for ${call.permission}.`);
   }
@@ -263,6 +290,9 @@ export async function startAwsStandIns(options: StandInOptions = {}) {
     /** Change it to rotate a secret. */
     secrets,
     addQueue,
+    targets: targets.state,
+    /** By bucket and key. */
+    objects: s3.contents,
     queueUrl: (name: string) => `${endpoint}/${deployment.account}/${name}`,
     /** `choose` is asked before each call, and can delay it. Give nothing to end the faults. */
     inject(choose?: Injector): void {

@@ -54,7 +54,14 @@ export async function buildCommand(folder: string, edit: Edit = (source) => sour
     bundle: true,
     platform: 'node',
     // A native addon, and what few commands load.
-    external: ['lmdb', '@aws-sdk/*'],
+    external: [
+      'lmdb',
+      '@aws-sdk/*',
+      '@smithy/*',
+      '@platformatic/kafka',
+      'aws-msk-iam-sasl-signer-js',
+      'hyparquet-writer',
+    ],
     // A script has no import(), no import.meta and no top-level await, so the launcher stands in for them.
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': 'launcherUrl' },

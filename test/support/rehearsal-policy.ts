@@ -19,6 +19,7 @@ const isLike = (pattern: string, text: string) =>
 
 function holds(operator: string, values: string[], found: string | undefined): boolean {
   if (operator === 'StringEquals') return found !== undefined && values.includes(found);
+  if (operator === 'Null') return values.includes(String(found === undefined));
   if (operator === 'StringLike') return found !== undefined && values.some((value) => isLike(value, found));
   if (operator === 'ForAllValues:StringEquals') return found === undefined || values.includes(found);
   if (operator === 'ForAllValues:StringLike') return found === undefined || holds('StringLike', values, found);

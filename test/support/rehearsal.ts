@@ -22,6 +22,8 @@ interface Options {
   secrets?: Record<string, string>;
   /** The names of queues that teams already have. */
   queues?: string[];
+  /** Those that teams already have. */
+  buckets?: string[];
   /** To put beside the config, by path. */
   files?: Record<string, string>;
 }
@@ -38,7 +40,7 @@ function requestOf({ service, permission: action, resource, key, region }: Call)
     case 'secretsmanager':
       return { action, resource: resource.startsWith('arn:') ? resource : arn(`secret:${resource}-AbC123`) };
     default:
-      return { action, resource: arn(resource) };
+      return { action, resource: resource.startsWith('arn:') ? resource : arn(resource) };
   }
 }
 
@@ -57,13 +59,13 @@ async function serveCredentials() {
  * In `aws.calls`, the access key id is the caller: `reader-STREAM`, `route-STREAM`, `deliver-SUBSCRIPTION`, `link`, or
  * `poller-` and a function.
  */
-export async function rehearse(config: object, { secrets, queues, files }: Options = {}) {
+export async function rehearse(config: object, { secrets, queues, buckets = [], files }: Options = {}) {
   const assembly = synthesize({ aws: NETWORK, ...config }, { files });
   const { outputs } = assembly;
   const assetsBucket = new URL(outputs.RowfanConfig!).hostname;
   const aws = await startAwsStandIns({
     deployment: JSON.parse(outputs.RowfanDeployment!),
-    buckets: [assetsBucket],
+    buckets: [assetsBucket, ...buckets],
     secrets,
     queues,
     otherwise: (call) => describeStacks(new Map([[assembly.stackName, outputs]]), call),

@@ -1,4 +1,4 @@
-// The far end of each target, for contract.test.ts. A new target adds one here.
+// The far end of each target, for the contract suites. A new target adds one here.
 import { mkdirSync, readFileSync, renameSync, rmdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { SQSClient } from '@aws-sdk/client-sqs';
@@ -6,7 +6,7 @@ import { onTestFinished, vi } from 'vitest';
 import { awsStore } from '../../lib/store/aws/store.ts';
 import type { Store } from '../../lib/store/store.ts';
 import type { TargetKind } from '../../lib/targets/registry.ts';
-import { type Call, startAwsStandIns } from '../support/aws-stand-ins.ts';
+import { type Call, type Fault, startAwsStandIns } from '../support/aws-stand-ins.ts';
 import { scratchFolder } from '../support/scratch.ts';
 import { startWebhook, WEBHOOK_SECRET } from '../support/webhook.ts';
 
@@ -24,17 +24,57 @@ export interface Consumer {
   breakDown(): () => void;
   /** Makes it refuse every message for its size. A target of lines has none. */
   refuseSize?(): void;
+  /** `choose` is asked before each call. A target on this machine has none. */
+  inject?(choose: () => Fault | undefined): void;
+  /** Makes it refuse for good whatever has this text. */
+  reject?(text: string): void;
   /** The calls to AWS that the target's own grants must allow. */
   calls?: Call[];
 }
 
 const linesOf = (text: string) => (text.match(/.*\n/g) ?? []).map((body) => ({ body }));
 
-/** The queue that the store calls `target/team`, behind the AWS stand-ins. */
-async function queueOnAws() {
-  const aws = await startAwsStandIns();
+export const ARNS = {
+  lambda: 'arn:aws:lambda:us-east-1:123456789012:function:team',
+  sns: 'arn:aws:sns:us-east-1:123456789012:team',
+  fifo: 'arn:aws:sns:us-east-1:123456789012:team.fifo',
+  kinesis: 'arn:aws:kinesis:us-east-1:123456789012:stream/team',
+  eventbridge: 'arn:aws:events:us-east-1:123456789012:event-bus/team',
+};
+
+/** They have all of `ARNS`, and the bucket `lake`. */
+export async function standIns() {
+  const aws = await startAwsStandIns({ buckets: ['lake'] });
   onTestFinished(() => aws.close());
   for (const [name, value] of Object.entries(aws.env)) vi.stubEnv(name, value);
+  for (const arn of Object.values(ARNS)) aws.targets.resources.set(arn, { Timeout: 3 });
+  return aws;
+}
+
+export async function serviceOnAws(options: object): Promise<Consumer> {
+  const aws = await standIns();
+  const objects = () => [...aws.objects.get('lake')!.values()].flatMap(({ bytes }) => linesOf(bytes.toString()));
+  return {
+    options,
+    received: async () => [...aws.targets.accepted.map(({ body }) => ({ body })), ...objects()],
+    dropsRepeats: false,
+    breakDown() {
+      aws.inject(() => 'denied');
+      return () => aws.inject();
+    },
+    refuseSize: () => void (aws.targets.reject = () => 'too-large'),
+    inject: aws.inject,
+    reject:
+      'bucket' in options
+        ? undefined
+        : (text) => (aws.targets.reject = (body) => (body.includes(text) ? 'InvalidArgument' : undefined)),
+    calls: aws.calls,
+  };
+}
+
+/** The queue that the store calls `target/team`, behind the AWS stand-ins. */
+async function queueOnAws() {
+  const aws = await standIns();
   const arn = `arn:aws:sqs:us-east-1:123456789012:${aws.addQueue('target/team')}`;
   const store = awsStore(aws.deployment);
   const consumer = {
@@ -51,6 +91,7 @@ async function queueOnAws() {
       }
     },
     dropsRepeats: true,
+    inject: aws.inject,
     breakDown() {
       aws.inject(() => 'denied');
       return () => aws.inject();
@@ -63,7 +104,14 @@ async function queueOnAws() {
   return { consumer, arn, store, calls: aws.calls };
 }
 
-export const CONSUMERS: Record<TargetKind, () => Promise<Consumer>> = {
+/** Kafka's needs Java, and is in kafka.slow.test.ts. */
+export const CONSUMERS: Record<Exclude<TargetKind, 'kafka'>, () => Promise<Consumer>> = {
+  lambda: () => serviceOnAws({ arn: ARNS.lambda }),
+  sns: () => serviceOnAws({ arn: ARNS.fifo }),
+  kinesis: () => serviceOnAws({ arn: ARNS.kinesis }),
+  eventbridge: () => serviceOnAws({ arn: ARNS.eventbridge }),
+  s3: () => serviceOnAws({ bucket: 'lake', every: '0s' }),
+
   async webhook() {
     const webhook = await startWebhook();
     onTestFinished(() => webhook.close());
@@ -77,6 +125,14 @@ export const CONSUMERS: Record<TargetKind, () => Promise<Consumer>> = {
         return () => webhook.answer(204);
       },
       refuseSize: () => webhook.answer(413),
+      inject: (choose) =>
+        webhook.answer((request) => {
+          const fault = choose();
+          if (fault !== 'lost-ack') return fault === 'throttle' ? 429 : fault ? 503 : 204;
+          request.status = 204;
+          return 'reset';
+        }),
+      reject: (text) => webhook.answer(({ body }) => (body.includes(text) ? 400 : 204)),
     };
   },
 

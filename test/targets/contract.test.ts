@@ -1,4 +1,4 @@
-// What deliver relies on, asked of every target in the registry.
+// What deliver relies on, asked of each target that takes one payload a send. delivery-contract.ts has the rest.
 import { existsSync, readdirSync } from 'node:fs';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { RowfanError, UsageError } from '../../lib/base/errors.ts';
@@ -39,7 +39,7 @@ test('each target is in the folder of its name, by which the bundles leave it ou
   expect(folders.sort()).toEqual(TARGET_KINDS.toSorted());
 });
 
-describe.each(TARGET_KINDS)('%s', (kind) => {
+describe.each(['webhook', 'queue', 'sqs', 'lambda', 'file', 'stdout'])('a send to %s', (kind) => {
   test('groups that send at once arrive each in its order, unchanged', async () => {
     const { consumer, target, payload } = await start(kind);
     const groups = ['g0', 'g1', 'g2'].map((group) => [1, 2, 3, 4].map((n) => payload(`${group}-${n}`, group)));
@@ -100,7 +100,7 @@ describe.each(TARGET_KINDS)('%s', (kind) => {
     const { consumer, options, open, target, payload } = await start(kind);
     await target.send(payload('a'));
     const granted = (needsOf(options).grants ?? []).flatMap(({ actions, arn }) =>
-      actions.map((action) => `${action} ${arn.split(':').at(-1)}`),
+      actions.map((action) => `${action} ${kind === 'lambda' ? arn : arn.split(':').at(-1)}`),
     );
     for (const { permission, resource } of consumer.calls ?? []) expect(granted).toContain(`${permission} ${resource}`);
 

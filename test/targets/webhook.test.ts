@@ -106,7 +106,10 @@ test('a process that stood still past the timeout takes the answer that came mea
     env: { SECRET: WEBHOOK_SECRET },
     clock: { ...systemClock, monotonic: () => now, sleep },
   });
-  const target = await openWebhook(configOf(webhook.url), runtime, { publicOnly: false });
+  const target = await openWebhook(configOf(webhook.url), runtime, {
+    publicOnly: false,
+    contentType: 'application/json',
+  });
   await target.send(PAYLOAD).finally(() => target.close());
   expect(webhook.events).toHaveLength(1);
 });
@@ -211,7 +214,7 @@ describe('the guard of a deployment', () => {
     const resolve = async () => [{ address: '127.0.0.1', family: 4 }];
     const runtime = testRuntime({ env: { SECRET: WEBHOOK_SECRET } });
     const config = configOf(`https://localhost:${webhook.port}/`);
-    const target = await openWebhook(config, runtime, { publicOnly: true, resolve });
+    const target = await openWebhook(config, runtime, { publicOnly: true, contentType: 'application/json', resolve });
     await expect(target.send(PAYLOAD)).rejects.toThrow('localhost is at 127.0.0.1, which is not a public address');
     await target.close();
     expect(webhook.connections).toBe(0);

@@ -25,7 +25,7 @@ interface Content {
 
 const NO_ROWS = { data: 'null', old: 'null', mysqlType: 'null', sqlType: 'null', pkNames: 'null' };
 
-function flatMessage({ changes, start, finished, queuedAt }: Offer, content: Content): string {
+function flatMessage({ changes, origins, start, finished }: Offer, content: Content): string {
   const { table, transaction } = changes[start]!;
   const seconds = Date.parse(`${transaction.time.slice(0, 19)}Z`);
   const gtid = transaction.tx === transaction.position ? '' : transaction.tx;
@@ -33,7 +33,7 @@ function flatMessage({ changes, start, finished, queuedAt }: Offer, content: Con
     `{"data":${content.data},"database":${toJson(table?.database ?? '')},"es":${seconds},"gtid":${toJson(gtid)},` +
     `"id":${finished + 1},"isDdl":${content.isDdl},"mysqlType":${content.mysqlType},"old":${content.old},` +
     `"pkNames":${content.pkNames},"sql":${toJson(content.sql)},"sqlType":${content.sqlType},` +
-    `"table":${toJson(table?.name ?? '')},"ts":${Math.round(queuedAt)},"type":"${content.type}"${content.extra}}`
+    `"table":${toJson(table?.name ?? '')},"ts":${Math.round(origins[start]!.message.sentAt)},"type":"${content.type}"${content.extra}}`
   );
 }
 
@@ -82,7 +82,7 @@ const belongTogether = (a: Change, b: Change) =>
 const isMerged = (table: ShownTable | undefined) => !!table && (table.merged ?? (table.unnoted && !!table.origin));
 
 /** Members that say which shard an event is of. */
-const shardOf = ({ table, transaction }: Change) =>
+const shardMembers = ({ table, transaction }: Change) =>
   `,"source":"${transaction.source}","origin":${toJson(qualifiedName(table!.origin ?? table!))}`;
 
 export function canalFormat(subscription: Settings): Format {
@@ -146,11 +146,11 @@ export function canalFormat(subscription: Settings): Format {
       const image = (json = 'null') =>
         json === 'null' ? json : valuesJson(valuesOf(fieldsOf(table!), sliceMembers(json)));
       const rows = `,"match":${image(body.get('match'))},"set":${image(body.get('set'))}`;
-      return { ...query, extra: `,"op":"cascade"${shardOf(change)}${rows}` };
+      return { ...query, extra: `,"op":"cascade"${shardMembers(change)}${rows}` };
     }
     // A consumer would run it on all shards' rows.
     if (isMerged(table) && (op === 'truncate' || (op === 'ddl' && removesRows(sql)))) {
-      return { ...query, extra: `,"op":"${op}"${shardOf(change)}` };
+      return { ...query, extra: `,"op":"${op}"${shardMembers(change)}` };
     }
     if (op === 'ddl') return { ...NO_ROWS, type: ddlType(sql), isDdl: true, sql, extra: '' };
     if (op === 'truncate') {

@@ -12,6 +12,9 @@ export const canal: FormatSpec = {
     hasTimeZone: true,
     marksCopies: false,
     namesShard: false,
+    packs: true,
+    splitsKeyChanges: false,
+    contentType: 'application/json',
   },
   create: canalFormat,
 };

@@ -1,5 +1,6 @@
 // From a value as rowfan's events have it to the string that canal gives for it.
 import type { Column } from '../../model/table.ts';
+import { javaNumber } from '../java-number.ts';
 
 export interface ValueSettings {
   /** Takes and gives `YYYY-MM-DD HH:MM:SS`. */
@@ -40,15 +41,6 @@ export function canalValue(column: Column, json: string, settings: ValueSettings
     default:
       return text;
   }
-}
-
-/** As Java's Double.toString lays digits out. */
-function javaNumber(value: number): string {
-  const size = Math.abs(value);
-  if (Object.is(value, -0)) return '-0.0';
-  if (size === 0 || (size >= 1e-3 && size < 1e7)) return Number.isInteger(value) ? `${value}.0` : String(value);
-  const [digits = '', exponent] = value.toExponential().split('e');
-  return `${digits}${digits.includes('.') ? '' : '.0'}E${Number(exponent)}`;
 }
 
 const setBits = (labels: string[], members: string[]): string =>

@@ -1,10 +1,11 @@
 import { ByteWriter } from '../../base/byte-writer.ts';
-import { copyChange, isBlank } from '../../model/change.ts';
+import { type Change, copyChange, isBlank, withBody } from '../../model/change.ts';
 import { EventWriter } from '../../model/event.ts';
 import { toJson } from '../../model/json.ts';
 import { type Format, keptOf, type Offer } from '../format.ts';
 
 const USUAL_ENVELOPE = 320;
+const USUAL_EVENT = 64 * 1024;
 const OPENING = '{"events":[';
 
 /** Sized so that it seldom has to grow. */
@@ -53,10 +54,22 @@ export const rowfanFormat: Format = {
     return { body: events.finished(), end };
   },
 
-  pointer(offer, url) {
-    const change = offer.changes[offer.start]!;
-    const bytes = Buffer.from(`${keptOf(change)},"blob":${toJson(url)}`);
-    const changes = [{ ...change, statement: undefined, bytes, start: 0, end: bytes.length }];
-    return rowfanFormat.message({ ...offer, changes, start: 0, end: 1 }).body;
+  pointer(offer, url, as) {
+    const line = eventText(asPointer(offer.changes[offer.start]!, url));
+    return Buffer.from(as === 'line' ? line : `${OPENING}${line}]}`);
   },
 };
+
+export const asPointer = (change: Change, url: string): Change =>
+  withBody({ ...change, statement: undefined }, `${keptOf(change)},"blob":${toJson(url)}`);
+
+const single = new EventWriter(new ByteWriter(), '\n');
+
+export function eventText(change: Change): string {
+  // A huge event has a writer of its own, so that its memory is not kept.
+  const events = change.end - change.start > USUAL_EVENT ? new EventWriter(new ByteWriter(), '\n') : single;
+  events.out.length = 0;
+  copyChange(change, events);
+  const line = events.finished();
+  return line.toString('utf8', 0, line.length - 1);
+}

@@ -11,6 +11,9 @@ export const rowfan: FormatSpec = {
     hasTimeZone: false,
     marksCopies: true,
     namesShard: true,
+    packs: true,
+    splitsKeyChanges: false,
+    contentType: 'application/json',
   },
   create: () => rowfanFormat,
 };

@@ -44,7 +44,7 @@ export function writeWithCascades(
     if (body === undefined) return;
     const serial = serials.get(half) ?? 0;
     serials.set(half, serial + 1);
-    sink.open({ ...head, op: 'cascade', table: child, serial, half, statement: undefined });
+    sink.open({ ...head, op: 'cascade', table: child, serial, firstSerial: 0, half, statement: undefined });
     sink.out.text(body);
     sink.close();
   }

@@ -42,6 +42,7 @@ function* write(
     table: undefined,
     ordinal: 0,
     serial: 0,
+    firstSerial: 0,
     half: '',
     statement: undefined,
   };
@@ -60,6 +61,7 @@ function* write(
           head.serial = serials.get(key) ?? 0;
         }
         lastKey = key;
+        head.firstSerial = head.serial;
         if ('rows' in step) {
           while (undone < held.undone.length && held.undone[undone]![1] <= step.ordinal) undone++;
           if (undone < held.undone.length && held.undone[undone]![0] <= step.ordinal) continue;

@@ -1,4 +1,4 @@
-// What the three adapters share: client settings, and errors that name the service, the resource and the fix.
+// What all callers of AWS share: client settings, and errors that name the service, the resource and the fix.
 import { messageOf, RowfanError } from '../../base/errors.ts';
 
 const ATTEMPTS = 4;
@@ -15,7 +15,7 @@ export const overallTimeout = (attemptTimeout: number): AbortSignal =>
   AbortSignal.timeout(attemptTimeout * ATTEMPTS + 5000);
 
 export interface Subject {
-  service: 'SQS' | 'DynamoDB' | 'S3' | 'CloudWatch';
+  service: 'SQS' | 'DynamoDB' | 'S3' | 'CloudWatch' | 'Lambda' | 'SNS' | 'Kinesis' | 'EventBridge';
   /** Such as "the queue orders.fifo". */
   resource: string;
   /** The IAM action, such as `sqs:SendMessage`. */
@@ -24,12 +24,14 @@ export interface Subject {
 
 export const errorName = (error: unknown): string => (error instanceof Error ? error.name : 'Error');
 
+export const THROTTLING = /Throttl|SlowDown|ThroughputExceeded|LimitExceeded|TooManyRequests/;
+
 function fixFor({ service, action }: Subject, name: string): string {
-  if (/Throttl|SlowDown|ThroughputExceeded|LimitExceeded/.test(name))
-    return `${service} is throttling. If it goes on, raise the quota or the capacity.`;
+  if (THROTTLING.test(name)) return `${service} is throttling. If it goes on, raise the quota or the capacity.`;
   if (/^KMS/i.test(name)) return 'Enable its KMS key, and allow this role kms:GenerateDataKey and kms:Decrypt on it.';
-  if (/AccessDenied|Forbidden/.test(name)) return `Allow ${action} on it, in this role's policy and in its own.`;
-  if (/DoesNotExist|NonExistent|ResourceNotFound|NoSuchBucket|PermanentRedirect/.test(name))
+  if (/AccessDenied|Forbidden|AuthorizationError|NotAuthorized/.test(name))
+    return `Allow ${action} on it, in this role's policy and in its own.`;
+  if (/DoesNotExist|NonExistent|NotFound|NoSuchBucket|PermanentRedirect/.test(name))
     return 'Check its name, account and region, and deploy again if it was deleted.';
   if (/Credentials|Token|UnrecognizedClient|InvalidAccessKey|Signature/.test(name))
     return 'Check the AWS credentials: set AWS_PROFILE, or sign in again.';

@@ -14,6 +14,9 @@ export interface Deployment {
 export const PARTITION_KEY = 'partition';
 export const SORT_KEY = 'name';
 
+/** On a deployment's queues and functions, with its name. Policies go by it. */
+export const DEPLOYMENT_TAG = 'rowfan:deployment';
+
 const LONGEST_STEM = 80 - '.fifo'.length;
 
 /**

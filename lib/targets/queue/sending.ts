@@ -1,11 +1,11 @@
 import { messageOf } from '../../base/errors.ts';
 import type { Outgoing } from '../../store/store.ts';
-import { Refusal, type Sending } from '../target.ts';
+import { type PayloadSending, Refusal } from '../target.ts';
 
 /** SQS has no code of its own for a message above the queue's MaximumMessageSize. */
 const TOO_LARGE = /(?:must be shorter|cannot be longer) than \d+ bytes/;
 
-export const queueSending = (send: (messages: Outgoing[]) => Promise<void>): Sending => ({
+export const queueSending = (send: (messages: Outgoing[]) => Promise<void>): PayloadSending => ({
   async send({ id, group, body }) {
     try {
       await send([{ body, group, deduplicationId: id }]);

@@ -1,4 +1,4 @@
-import { accountOf, type TargetSpec } from '../spec.ts';
+import { accountOf, keyGrants, type TargetSpec } from '../spec.ts';
 
 export interface SqsOptions {
   arn: string;
@@ -19,10 +19,7 @@ export const sqs: TargetSpec<SqsOptions> = {
   localOnly: false,
   limits: () => ({ takes: 'messages', mostBytes: OLD_MESSAGE_BYTES, defaultEvents: 1000, timeout: 5000 }),
   needs: ({ arn, kmsKeyArn }) => ({
-    grants: [
-      { actions: ['sqs:SendMessage'], arn },
-      ...(kmsKeyArn ? [{ actions: ['kms:Decrypt', 'kms:GenerateDataKey'], arn: kmsKeyArn }] : []),
-    ],
+    grants: [{ actions: ['sqs:SendMessage'], arn }, ...keyGrants(kmsKeyArn)],
     blobReaders: [accountOf(arn)],
   }),
   load: () => import('./open.ts'),

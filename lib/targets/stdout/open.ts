@@ -1,7 +1,7 @@
 import type { Writable } from 'node:stream';
 import { codeOf, messageOf, RowfanError } from '../../base/errors.ts';
 import type { Open } from '../spec.ts';
-import type { Sending } from '../target.ts';
+import type { PayloadSending } from '../target.ts';
 import type { NoOptions } from './spec.ts';
 
 export const open: Open<NoOptions> = async () => streamSending(process.stdout);
@@ -10,7 +10,7 @@ export const open: Open<NoOptions> = async () => streamSending(process.stdout);
 const ignore = () => {};
 
 /** A send waits until the system has taken its bytes, so a slow reader slows the subscription. */
-export function streamSending(stream: Writable): Sending {
+export function streamSending(stream: Writable): PayloadSending {
   if (!stream.listeners('error').includes(ignore)) stream.on('error', ignore);
   return {
     async send({ body }) {

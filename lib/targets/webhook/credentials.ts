@@ -49,10 +49,7 @@ async function readCredentials(config: WebhookOptions, secrets: Secrets, fresh: 
     );
   }
 
-  const headers = new Map([
-    ['content-type', 'application/json'],
-    ['user-agent', 'rowfan'],
-  ]);
+  const headers = new Map([['user-agent', 'rowfan']]);
   const { username, password } = new URL(config.url);
   if (username || password) {
     headers.set('authorization', `Basic ${Buffer.from(unescape(`${username}:${password}`)).toString('base64')}`);

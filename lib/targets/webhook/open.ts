@@ -4,7 +4,7 @@ import type { Clock } from '../../base/clock.ts';
 import { messageOf, RowfanError } from '../../base/errors.ts';
 import type { Runtime } from '../../base/runtime.ts';
 import type { Open } from '../spec.ts';
-import { type Payload, Refusal, type Sending } from '../target.ts';
+import { type Payload, type PayloadSending, Refusal } from '../target.ts';
 import { openCredentials, signedHeaders } from './credentials.ts';
 import { publicLookup, type Resolver, requirePublicUrl } from './public-address.ts';
 import { reach } from './reach.ts';
@@ -17,14 +17,14 @@ const STALL = 500;
 
 type Answer = Pick<Dispatcher.ResponseData, 'statusCode' | 'headers'>;
 
-export const open: Open<WebhookOptions> = (options, { runtime, deployed }) =>
-  openWebhook(options, runtime, { publicOnly: deployed && !options.vpc });
+export const open: Open<WebhookOptions> = (options, { runtime, deployed, traits: { contentType } }) =>
+  openWebhook(options, runtime, { publicOnly: deployed && !options.vpc, contentType });
 
 export async function openWebhook(
   config: WebhookOptions,
   runtime: Runtime,
-  { publicOnly, resolve }: { publicOnly: boolean; resolve?: Resolver },
-): Promise<Sending> {
+  { publicOnly, contentType, resolve }: { publicOnly: boolean; contentType: string; resolve?: Resolver },
+): Promise<PayloadSending> {
   const { clock } = runtime;
   const url = new URL(config.url);
   if (publicOnly) requirePublicUrl(url);
@@ -40,7 +40,7 @@ export async function openWebhook(
     const request = pool.request({
       method: 'POST',
       path: url.pathname + url.search,
-      headers,
+      headers: new Map([['content-type', contentType], ...headers]),
       body: payload.body,
       signal,
     });

@@ -11,6 +11,9 @@ export const tally: FormatSpec<{ mark: string }> = {
     hasTimeZone: false,
     marksCopies: false,
     namesShard: false,
+    packs: false,
+    splitsKeyChanges: false,
+    contentType: 'text/plain',
   },
   create: (_, { mark }) => {
     const encoder =
