@@ -5,7 +5,7 @@ import { findSubscription } from '../operate/names.ts';
 import { eventSchema } from '../review/event-schema.ts';
 import { knownTables, takenBy } from '../review/known-tables.ts';
 import { typeScriptOf } from '../review/typescript.ts';
-import { traitsOf } from '../targets/registry.ts';
+import { spellingOf, traitsOf } from '../targets/registry.ts';
 import { type ConfigOptions, statelessCommand } from './options.ts';
 import { localRuntime } from './terminal.ts';
 
@@ -28,7 +28,7 @@ async function types(name: string, options: Options): Promise<void> {
   // In such a format rowfan's events reach only a transform.
   if (!traitsOf(subscription).hasData && (options.jsonSchema || !subscription.transform)) {
     throw new UsageError(
-      `${name} has "format: ${subscription.format}", and the types are those of rowfan's own events. Use that format's own, or "format: rowfan".`,
+      `${name} is delivered in the ${spellingOf(subscription)} format, and the types are those of rowfan's own events. Use that format's own, or deliver rowfan's.`,
     );
   }
   const taken = takenBy(subscription, config.streams, await knownTables(options.config, config, localRuntime()));

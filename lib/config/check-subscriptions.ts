@@ -117,8 +117,8 @@ function checkPartitioning({ fields: { partitionBy }, isText, report }: Subject)
 }
 
 function checkFormat({ fields: { format, deliver, timeZone = 'UTC' }, report }: Subject): void {
-  const onlyRowfan = deliver && needsOf(deliver).onlyRowfan;
-  if (onlyRowfan && format && format.format !== 'rowfan') report(['format'], `${onlyRowfan} Remove "format".`);
+  const own = deliver && needsOf(deliver).ownFormat;
+  if (own && format && format.format !== 'rowfan') report(['format'], `The target writes ${own}. Remove "format".`);
   if (!format || traitsOf(format).hasTimeZone || timeZone === 'UTC') return;
   const zoned = FORMAT_NAMES.find((name) => FORMATS[name].traits.hasTimeZone);
   report(

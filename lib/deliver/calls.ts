@@ -26,9 +26,9 @@ function addressOf(change: Change): Address {
 }
 
 /** Undefined for what may concern several rows. */
-function rowOf(change: Change): string | undefined {
+function rowOf(change: Change, stream: string): string | undefined {
   const key = hasRow(change.op) ? readSteadyKey(change) : undefined;
-  return key && [shardOf(change), ...[...key.values()].map(fold)].join('\0');
+  return key && [shardOf(change, stream), ...[...key.values()].map(fold)].join('\0');
 }
 
 /** Whether no message of the subscription holds more than one event. */
@@ -53,9 +53,9 @@ export function callCutter(subscription: SubscriptionConfig, limits: Limits, for
   }
 
   /** Cuts with different orders may overtake each other. One with none goes alone. */
-  function orderAt({ changes }: Offer, at: number): string | undefined {
+  function orderAt({ changes, origins }: Offer, at: number): string | undefined {
     const key = subscription.transform && addressOf(changes[at]!).key;
-    return key ?? (entries!.oneFor === 'row' && areSingles ? rowOf(changes[at]!) : undefined);
+    return key ?? (entries!.oneFor === 'row' && areSingles ? rowOf(changes[at]!, origins[at]!.stream) : undefined);
   }
 
   return (offer) => {

@@ -29,13 +29,18 @@ export async function gather(turn: Turn, gathering: Gathering): Promise<number |
     backlog.wokenAt = clock.now();
   }
   const batches: Buffer[] = [];
-  let bytes = 0;
+  let [bytes, stream] = [0, ''];
   for (const { body } of turn.rest) {
     if (isSignal(body) || bytes > FULL_BLOB) break;
-    batches.push((await unpackFrom(store, `outbox/${subscription.name}`, body)).bytes ?? Buffer.alloc(0));
+    const batch = await unpackFrom(store, `outbox/${subscription.name}`, body);
+    // Only one stream's batches can be joined. An emptied one has no stream.
+    if (batch.stream && batch.stream !== (stream ||= batch.stream)) break;
+    batches.push(batch.bytes ?? Buffer.alloc(0));
     bytes += batches.at(-1)!.length;
   }
-  await addToBacklog(turn, first, Buffer.concat(batches));
+  // It is named after all that it holds, so that a write which lands late cannot replace a longer one.
+  const ids = turn.rest.slice(0, batches.length).map(({ id }) => id);
+  await addToBacklog(turn, { ...first, id: ids.join() }, Buffer.concat(batches));
   backlog.gathered = (backlog.gathered ?? 0) + bytes;
   await turn.save();
   turn.rest = turn.rest.slice(batches.length);

@@ -146,7 +146,10 @@ function messageSender(
           if (outcome.ok || !(outcome.error instanceof Refusal && outcome.error.kind === 'too-large')) return outcome;
           ({ end } = outcome);
         }
-        if (end === 1) return post(group, offered, link, [{ ...cuts[0]!, body: await pointerTo(offer) }]);
+        if (eventsIn(offered, end) === 1) {
+          const start = offered.changes.findIndex((change) => !isBlank(change));
+          return post(group, offered, link, [{ ...cuts[0]!, body: await pointerTo({ ...offer, start }) }]);
+        }
         smaller = { bytes: bytes >> 1, until: clock.monotonic() + SMALLER_FOR };
       }
     },

@@ -5,6 +5,8 @@ import { onAbort } from '../base/abort.ts';
 const TOTAL = 24 * 1024 * 1024;
 /** A subscription that holds nothing gets this much at once, so that backlogs and hanging targets never delay a live one. */
 const SMALL = 64 * 1024;
+/** How long the first in line waits while nobody is served. */
+const PATIENCE = 2000;
 
 export interface Share {
   bytes: number;
@@ -19,33 +21,53 @@ export interface Budget {
   take(holder: string, least: number, most: number, signal: AbortSignal): Promise<Share>;
 }
 
-export function createBudget(total = TOTAL): Budget {
+export function createBudget(total = TOTAL, patience = PATIENCE): Budget {
   const waiting = new Set<{ least: number; grant(): void }>();
   const sharesBy = new Map<string, number>();
-  let [used, shares] = [0, 0];
+  const counted = new Set<Share>();
+  let used = 0;
+  let stalling: NodeJS.Timeout | undefined;
 
   function serve(): void {
     for (const waiter of waiting) {
-      if (used > 0 && used + waiter.least > total) return;
+      if (used > 0 && used + waiter.least > total) return void (stalling ??= setTimeout(writeOff, patience).unref());
+      stopStalling();
       waiter.grant();
     }
+    stopStalling();
+  }
+
+  function stopStalling(): void {
+    clearTimeout(stalling);
+    stalling = undefined;
+  }
+
+  /** What is held now is with slow targets, and must not hold up the others. */
+  function writeOff(): void {
+    counted.clear();
+    used = 0;
+    serve();
   }
 
   function shareOf(holder: string, bytes: number): Share {
-    const count = (step: number) => {
-      used += step * bytes;
-      shares += step;
-      sharesBy.set(holder, (sharesBy.get(holder) ?? 0) + step);
-    };
-    count(1);
-    return { bytes, giveBack: () => (count(-1), serve()) };
+    const note = (step: number) => sharesBy.set(holder, (sharesBy.get(holder) ?? 0) + step);
+    function giveBack(): void {
+      note(-1);
+      if (counted.delete(share)) used -= bytes;
+      serve();
+    }
+    const share = { bytes, giveBack };
+    note(1);
+    counted.add(share);
+    used += bytes;
+    return share;
   }
 
   return {
     take: (holder, least, most, signal) =>
       new Promise((resolve) => {
         const fair = () =>
-          Math.max(least, Math.min(most, total - used, Math.floor(total / (shares + waiting.size + 1))));
+          Math.max(least, Math.min(most, total - used, Math.floor(total / (counted.size + waiting.size + 1))));
         if (least <= SMALL && !sharesBy.get(holder))
           return resolve(shareOf(holder, Math.max(Math.min(most, SMALL), fair())));
         let forget = () => {};

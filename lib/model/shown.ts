@@ -19,6 +19,6 @@ export interface ShownTable extends TableDefinition {
   unnoted?: true;
 }
 
-/** A change's source and real table, as in `shard-1.shop_3.orders`. Only there is a key sure to mean one row. */
-export const shardOf = ({ transaction, table }: ChangeHead): string =>
-  transaction.source + (table ? `.${qualifiedName(table.origin ?? table)}` : '');
+/** A change's stream, source and real table, as in `shop.shard-1.shop_3.orders`. Only there is a key sure to mean one row. */
+export const shardOf = ({ transaction, table }: ChangeHead, stream: string): string =>
+  `${stream}.${transaction.source}` + (table ? `.${qualifiedName(table.origin ?? table)}` : '');

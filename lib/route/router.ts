@@ -107,7 +107,8 @@ function streamRouter(config: Config, stream: string): Router {
           observe?.(name, verdict);
         }
       }
-      for (const { index } of marking) outboxes[index]?.end(part);
+      if (transaction.large) for (const outbox of outboxes) outbox?.end(part);
+      else for (const { index } of marking) outboxes[index]?.end(part);
     }
 
     const routed: Routed[] = [];

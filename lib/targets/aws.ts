@@ -7,13 +7,13 @@ import { type Entry, type Receipt, Refusal } from './target.ts';
 const ENTRY_ATTEMPTS = 3;
 const CHECK_EVERY = 60_000;
 const FIRST_PAUSE = 100;
-const TOO_LARGE = /TooLarge|TooLong|too long|size.*exceed|exceed.*size|length less than or equal to/i;
+const TOO_LARGE = /TooLarge|TooLong|\btoo long\b|\bsize of the entries\b|\blength less than or equal to\b/i;
 
 export const regionOf = (arn: string): string => arn.split(':')[3]!;
 
 /** An error that tells deliver whether to wait, or to send less. */
 function refusalOf(subject: Subject, name: string, detail: string): Error {
-  const isTooLarge = TOO_LARGE.test(`${name} ${detail}`);
+  const isTooLarge = !THROTTLING.test(name) && TOO_LARGE.test(`${name} ${detail}`);
   // Such a message may quote the value that is too long.
   const error = failure(subject, name, isTooLarge ? 'it is too large' : detail);
   if (isTooLarge) return new Refusal('too-large', error.message);

@@ -50,6 +50,10 @@ export const needsOf = <Kind extends TargetKind>(target: TargetConfig<Kind>): Ne
 export const packagesOf = <Kind extends TargetKind>(target: TargetConfig<Kind>): string[] =>
   TARGETS[target.kind].packages?.(target) ?? [];
 
+/** The name of the format that its consumer gets. */
+export const spellingOf = ({ format, deliver }: FormatConfig & { deliver: TargetConfig }): string =>
+  needsOf(deliver).ownFormat ?? format;
+
 /** Its format's, but for what its target needs otherwise. */
 export const traitsOf = ({ format, deliver }: FormatConfig & { deliver?: TargetConfig | undefined }): Traits => ({
   ...FORMATS[format].traits,

@@ -63,8 +63,8 @@ export interface Needs {
   blobReaders?: string[];
   /** Why these options cannot be deployed. Each starts with its option's key, and gives the fix. */
   undeployable?: string[];
-  /** Why it works with no other format, as a sentence. */
-  onlyRowfan?: string;
+  /** The name of a format of its own, which takes the place of the subscription's. */
+  ownFormat?: string;
 }
 
 /** An ARN that starts with `arn::` is in the deployment's partition. */

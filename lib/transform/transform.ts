@@ -7,7 +7,7 @@ import type { SubscriptionConfig } from '../config/types.ts';
 import { type Change, copyChange, hasRow } from '../model/change.ts';
 import { EventWriter } from '../model/event.ts';
 import { qualifiedName } from '../model/table.ts';
-import { traitsOf } from '../targets/registry.ts';
+import { spellingOf, traitsOf } from '../targets/registry.ts';
 import type { Program } from './compile.ts';
 import { faultText, LoadFailure, TransformFailure, valuesIn } from './faults.ts';
 import { asTypedRow, outputsOf } from './outputs.ts';
@@ -122,7 +122,7 @@ export async function openTransform(
       return { outputs: typed, failure };
     } catch (error) {
       if (!(error instanceof UsageError)) throw error;
-      const what = `returned an event that the ${subscription.format} format cannot carry`;
+      const what = `returned an event that the ${spellingOf(subscription)} format cannot carry`;
       return { outputs: typed, failure: failureOf(rows[typed.length]!, { what, fix: error.message }) };
     }
   }

@@ -22,7 +22,11 @@ function refusalOf(changes: object): string {
 }
 
 test.each([
-  ['a file target', to({ file: { path: 'events.jsonl' } }), /billing.deliver is a file target.*Use queue, sqs or/],
+  [
+    'a file target',
+    to({ file: { path: 'events.jsonl' } }),
+    /billing.deliver is a file target.*Use eventbridge, .* sqs or/,
+  ],
   ['stdout', to({ stdout: {} }), /billing.deliver is a stdout target/],
   ['no aws section', { aws: undefined }, /aws lacks vpcId, availabilityZones, subnetIds.*Add "aws:/],
   ['no subnets', { aws: { vpcId: 'vpc-0abc', availabilityZones: ['us-east-1a'] } }, /aws lacks subnetIds,/],

@@ -39,7 +39,7 @@ const keysIn = (bodies: string[]) =>
 let mysql: TestServer;
 beforeAll(async () => {
   mysql = await startServer();
-  await mysql.sql(...CREATE_SHOP, 'INSERT INTO shop.items (id, n) VALUES (1, 0), (2, 0)');
+  await mysql.sql(...CREATE_SHOP.slice(1), 'INSERT INTO shop.items (id, n) VALUES (1, 0), (2, 0)');
 });
 afterAll(() => mysql.stop());
 

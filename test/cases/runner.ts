@@ -75,11 +75,14 @@ async function checkStatements(server: TestServer, statements: string[], restart
 }
 
 /** Declares a test for each of the cases that this kind of server can run, and returns a way to reach the server. */
-export function caseTests(names: string[], options: ServerOptions & { restart?: boolean }): () => TestServer {
+export function caseTests(
+  names: string[],
+  options: ServerOptions & { restart?: boolean; threads?: boolean },
+): () => TestServer {
   let server: TestServer;
   let pool: Awaited<ReturnType<typeof eagerPool>> | undefined;
   beforeAll(async () => {
-    if (!options.restart) pool = await eagerPool();
+    if (options.threads) pool = await eagerPool();
     server = await startServer({ ...options, flags: [...QUICK_DDL.slice(1), ...(options.flags ?? [])] });
     return () => server.stop();
   });

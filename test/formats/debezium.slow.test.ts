@@ -57,11 +57,15 @@ async function recordRowfan(name: string, debezium: object) {
   });
   await space.ok('run', '--once');
   const parsed = (text: string | null) => text && parseExact(text);
-  return (await kafka.read(`${name}.`)).map(({ topic, key, value, headers: { 'content-type': _, ...headers } }) => ({
+  return (await kafka.read(`${name}.`)).map(({ topic, key, value, headers }) => ({
     topic,
     key: parsed(key),
     value: parsed(value),
-    headers: Object.fromEntries(Object.entries(headers).map(([header, text]) => [header, parsed(text)])),
+    headers: Object.fromEntries(
+      Object.entries(headers)
+        .filter(([header]) => header !== 'content-type')
+        .map(([header, text]) => [header, parsed(text)]),
+    ),
   }));
 }
 
@@ -118,18 +122,28 @@ test("Connect's JSON converter reads every record with a schema, those that Debe
   const space = workspace({
     streams: { odd: { sources: { db: { url: server.url } } } },
     subscriptions: {
-      all: { format: { debezium: { schemas: true } }, deliver: { kafka: { brokers: kafka.brokers.plain } } },
+      all: {
+        transform: 'blank.ts',
+        format: { debezium: { schemas: true } },
+        deliver: { kafka: { brokers: kafka.brokers.plain } },
+      },
     },
   });
+  space.write(
+    'blank.ts',
+    'export default (e) => (e.after?.qty === 78 ? { ...e, after: { ...e.after, qty: null } } : e);',
+  );
   await space.ok('run', '--once');
   await server.sql(
     'USE shop',
+    'INSERT INTO cart VALUES (78, 78, NULL)',
     'INSERT INTO many (id) VALUES (18446744073709551615)',
     'SET binlog_row_image = MINIMAL',
     'UPDATE cart SET qty = 77 WHERE id = 50',
     'SET binlog_row_image = FULL',
     "INSERT INTO texts (id, lt) VALUES (9, REPEAT('x', 2000000))",
     'TRUNCATE keyless',
+    'ALTER TABLE bits MODIFY flag BOOLEAN',
   );
   await space.ok('backfill', 'all', '--table', 'shop.bits');
   await space.ok('run', '--once');
@@ -139,6 +153,7 @@ test("Connect's JSON converter reads every record with a schema, those that Debe
     'after=Struct{id=50,qty=77}',
     'rowfan.pointer',
     'op=t',
+    'after=Struct{id=78},',
     'rowfan.done',
     'id=1,flag=true',
   ])

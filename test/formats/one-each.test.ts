@@ -118,9 +118,9 @@ const eventIn = {
 };
 
 test.each([
-  ['debezium', ['c', 'c', 'd', 'cascade', 'gap', 't', 'done']],
-  ['maxwell', ['insert', 'insert', 'delete', 'cascade', 'gap', 'truncate', 'done']],
-  ['cloudevents', ['insert', 'insert', 'delete', 'cascade', 'gap', 'truncate', 'done']],
+  ['debezium', ['c', 'c', 'd', 'cascade', 'gap', 'gap', 't', 'done']],
+  ['maxwell', ['insert', 'insert', 'delete', 'cascade', 'gap', 'gap', 'truncate', 'done']],
+  ['cloudevents', ['insert', 'insert', 'delete', 'cascade', 'gap', 'gap', 'truncate', 'done']],
 ])('in the format %s a cascade, a gap, a truncate and done all arrive, and nothing hidden', async (format, ops) => {
   const { space } = await linesFor(
     { format, columns: { mask: { secret: 'hash' }, hashKey: { env: 'KEY' } } },

@@ -1,8 +1,10 @@
 // How a backfill finds its next rows: by seeking in any key, and in several ranges at once.
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { workspace } from '../support/cli.ts';
+import { MEASURED, MEMORY_LIMIT_MB, peakMegabytes } from '../support/memory.ts';
 import { startServer, type TestServer } from '../support/mysql.ts';
 import { shopConfig } from '../support/shop.ts';
+import { until } from '../support/wait.ts';
 import { ofOp, toFile } from './support.ts';
 
 const ROWS = 30_000;
@@ -32,7 +34,7 @@ async function backfill(columns: string, key: string, values: string, url = serv
     `CREATE TABLE shop.t (${columns}, n INT, PRIMARY KEY (${key}))`,
     `INSERT INTO shop.t SELECT ${values}, n FROM shop.numbers`,
   );
-  const space = workspace(shopConfig({ main: { ...server, url } }, { copy: toFile('copy') }));
+  const space = workspace(shopConfig({ main: { ...server, url } }, { copy: toFile('copy') }), MEASURED);
   // No chunk is then more than a third of the table, and most are far less.
   await space.ok('backfill', 'copy', '--table', 'shop.t', '--rate', '40000');
   const [steps, ranges] = [await counter('Innodb_rows_read'), await counter('Connections')];
@@ -40,6 +42,7 @@ async function backfill(columns: string, key: string, values: string, url = serv
   const seen = ofOp(space.events('copy.jsonl'), 'read').map(({ after }) => after.n);
   expect(seen.toSorted((a, b) => a - b)).toEqual(Array.from({ length: ROWS }, (_, i) => i + 1));
   return {
+    peak: peakMegabytes(space),
     rowsRead: (await counter('Innodb_rows_read')) - steps,
     connections: (await counter('Connections')) - ranges,
   };
@@ -104,4 +107,39 @@ it('makes do with the connections that the account is allowed', async () => {
   );
   const url = Object.assign(new URL(server.url), { username: 'few', password: 'few' });
   await backfill('k INT', 'k', 'n', url.href);
+});
+
+it('does not take a key for a later one that its collation finds equal', async () => {
+  // The first chunk ends with a key that takes a scan, and then one of the two.
+  const values = `CASE WHEN n <= 254 THEN CONCAT('a', LPAD(n, 3, '0')) WHEN n = 255 THEN CONCAT('a999', REPEAT('x', 70000))
+    WHEN n = 256 THEN 'ssabz' WHEN n <= 282 THEN CONCAT('ßab', CHAR(n - 160 USING utf8mb4))
+    ELSE CONCAT('z', LPAD(CONV(n, 10, 36), 3, '0')) END`;
+  await backfill('k MEDIUMTEXT', 'k(4)', values);
+});
+
+it('takes in one huge row at a time, wherever the ranges begin', async () => {
+  const { peak } = await backfill(
+    'k INT, body LONGBLOB',
+    'k',
+    "n + (n DIV 4000) * 900, IF(n % 4000 = 0, REPEAT('x', 30000000), '')",
+  );
+  expect(peak).toBeLessThan(MEMORY_LIMIT_MB);
+});
+
+it.each(['k', 'k(10)'])('ends under inserts after its last row is deleted, with the key (%s)', async (key) => {
+  await server.sql(
+    'DROP TABLE IF EXISTS shop.t',
+    `CREATE TABLE shop.t (k VARCHAR(20), PRIMARY KEY (${key}))`,
+    "INSERT INTO shop.t SELECT CONCAT('a', 1000 + n) FROM shop.numbers WHERE n <= 300",
+  );
+  const space = workspace(shopConfig({ main: server }, { copy: toFile('copy') }));
+  await space.ok('backfill', 'copy', '--table', 'shop.t', '--rate', '100');
+  const run = space.start('run');
+  await until('a first row', () => space.lines('copy.jsonl').length > 0);
+  await server.sql(
+    "DELETE FROM shop.t WHERE k = 'a1300'",
+    "INSERT INTO shop.t SELECT CONCAT('b', n) FROM shop.numbers",
+  );
+  await until('done', () => ofOp(space.events('copy.jsonl'), 'done').length > 0, 60);
+  await run.stop();
 });

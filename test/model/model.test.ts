@@ -32,6 +32,7 @@ const change = fc.record({
   table: fc.constantFrom(...tables),
   ordinal: fc.integer({ min: 0, max: COMMIT_ORDINAL }),
   serial: fc.maxSafeNat(),
+  firstSerial: fc.constantFrom(0, 1, 2 ** 40),
   half: fc.constantFrom('', 'a', 'b'),
   statement: fc.option(text, { nil: undefined }),
   after: image,
@@ -49,7 +50,11 @@ const transactions = fc
       }),
     ),
   );
-const plain = ({ bytes, start, end, ...head }: Change) => ({ ...head, body: bytes.toString('utf8', start, end) });
+const plain = ({ bytes, start, end, ...head }: Change) => ({
+  firstSerial: 0,
+  ...head,
+  body: bytes.toString('utf8', start, end),
+});
 
 test('changes survive the codec wherever batches are cut, and each transaction opens and closes once', () => {
   const property = fc.property(transactions, fc.infiniteStream(fc.boolean()), (all, cuts) => {

@@ -106,7 +106,7 @@ const cascadesKnown = (history, parents) =>
 const comparable = ({ database, name, columns, key }) => ({
   database,
   name,
-  columns: columns.map(({ formerNames: _f, copiedNames: _c, ...column }) => column),
+  columns: columns.map(({ formerNames: _f, copiedNames: _c, boolean: _b, ...column }) => column),
   key: key.toSorted(),
 });
 

@@ -295,7 +295,7 @@ export async function startAwsStandIns(options: StandInOptions = {}) {
     objects: s3.contents,
     queueUrl: (name: string) => `${endpoint}/${deployment.account}/${name}`,
     /** `choose` is asked before each call, and can delay it. Give nothing to end the faults. */
-    inject(choose?: Injector): void {
+    inject(this: void, choose?: Injector): void {
       injector = choose;
     },
     async close(): Promise<void> {

@@ -1,5 +1,6 @@
 // What is particular to Lambda, SNS, Kinesis and EventBridge.
 import { describe, expect, test } from 'vitest';
+import { calling } from '../../lib/targets/aws.ts';
 import { draft, insert, table, transaction, update } from '../support/changes.ts';
 import { ARNS, standIns } from './consumers.ts';
 import { delivering } from './delivering.ts';
@@ -81,6 +82,14 @@ test('an event that EventBridge cannot parse goes as a pointer', async () => {
   ]);
 });
 
+test('throttling is never taken for a size, whatever its message says', async () => {
+  const throttled = Object.assign(new Error('Rate exceeded for stream too long'), {
+    name: 'ProvisionedThroughputExceededException',
+  });
+  const subject = { service: 'Kinesis', resource: 'a stream', action: 'kinesis:PutRecords' } as const;
+  await expect(calling(subject, Promise.reject(throttled))).rejects.toMatchObject({ kind: 'busy' });
+});
+
 test('SNS gives attributes only to a message of one event', async () => {
   const { targets, calls } = await standIns();
   for (const batch of [{}, { maxEvents: 1 }]) {
@@ -102,7 +111,7 @@ test.each(['fifo', 'kinesis'])(
     };
     const deliver = { [name === 'fifo' ? 'sns' : name]: { arn: ARNS[name] } };
     const { enqueue, drain } = await delivering({ transform: 'key.ts', deliver }, { files });
-    inject(({ action }) => (/^P/.test(action) && writes(calls) % 2 === 1 ? 'partial' : undefined));
+    inject(({ action }) => (action.startsWith('P') && writes(calls) % 2 === 1 ? 'partial' : undefined));
     await enqueue(inserts(30));
     await drain();
     const idsUnder = (key: string) =>

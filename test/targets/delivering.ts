@@ -57,6 +57,11 @@ export async function delivering(settings: object, { env, files, streams = STREA
     return (await store.queues.backlog(OUTBOX)).messages > 0;
   }
 
+  async function enqueueFrom(stream: string, ...transactions: Change[][]) {
+    const message = await packFor(store, OUTBOX, batchBytes(stream, ...transactions), 'all', String(count++));
+    await store.queues.send(OUTBOX, [message]);
+  }
+
   return {
     subscription,
     store,
@@ -64,11 +69,9 @@ export async function delivering(settings: object, { env, files, streams = STREA
     round,
     restart: async () => void (handler = await start()),
     /** As one message. */
-    async enqueue(...transactions: Change[][]) {
-      const message = await packFor(store, OUTBOX, batchBytes('shop', ...transactions), 'all', String(count++));
-      await store.queues.send(OUTBOX, [message]);
-    },
-    async drain() {
+    enqueue: (...transactions: Change[][]) => enqueueFrom('shop', ...transactions),
+    enqueueFrom,
+    async drain(this: void) {
       for (let rounds = 0; await round(); rounds++)
         if (rounds > MOST_ROUNDS) throw new Error(`The outbox does not drain.\n${runtime.logged.slice(-3).join('\n')}`);
     },

@@ -99,6 +99,23 @@ export function deliveryContract(kind: TargetKind, connect: () => Promise<Consum
     }
   });
 
+  test("two streams' messages, with one source's name, share a call", async () => {
+    const { enqueueFrom, drain, events } = await start();
+    for (const [id, stream] of ['shop', 'other', 'shop'].entries())
+      await enqueueFrom(stream, transaction(1 + id, [insert(items, { id })]));
+    await drain();
+    expect((await events()).map(({ key }) => key.id).sort((a, b) => a - b)).toEqual([0, 1, 2]);
+  });
+
+  test('an event that is too large arrives between changes that the subscription no longer takes', async () => {
+    const { enqueue, drain, events, subscription } = await start({ tables: ['shop.items'] });
+    const dropped = insert(table('shop.dropped', { id: 'int' }), { id: 9 });
+    const note = 'x'.repeat(Math.min(limitsOf(subscription.deliver).mostBytes, 7e6));
+    await enqueue(transaction(1, [dropped, insert(items, { id: 1, note }), dropped]));
+    await drain();
+    expect((await events()).map(({ key }) => key.id)).toEqual([1]);
+  });
+
   test('an event of any size arrives, whole or as a pointer', async () => {
     const { enqueue, drain, events, store, subscription } = await start();
     const { takes, mostBytes } = limitsOf(subscription.deliver);

@@ -49,7 +49,7 @@ test("a key is in the partition that Java's client would choose, and a notice is
   const ofOp = (op: string) => records.filter(({ value }) => JSON.parse(value!).op === op);
   expect(
     ofOp('insert')
-      .map(({ key }) => JSON.parse(key!).id)
+      .map(({ key }) => JSON.parse(key!).id as string)
       .sort(),
   ).toEqual(ids.sort());
   for (const { partition, javaPartition } of ofOp('insert')) expect(partition).toBe(javaPartition);
@@ -73,14 +73,14 @@ test("an update of a key ends the row in its old key's partition", async () => {
 });
 
 test.each([
-  ['rowfan', '{"id":"1","rowfan_shard":"a.shop.items"}'],
-  ['debezium', '{"id":"1","__dbz__physicalTableIdentifier":"a.shop.items"}'],
-  ['maxwell', '{"database":"shop","table":"items","pk.id":"1","shard":"a.shop.items"}'],
+  ['rowfan', '{"id":"1","rowfan_shard":"shop.a.shop.items"}'],
+  ['debezium', '{"id":"1","__dbz__physicalTableIdentifier":"shop.a.shop.items"}'],
+  ['maxwell', '{"database":"shop","table":"items","pk.id":"1","shard":"shop.a.shop.items"}'],
 ])("in the format %s, two shards' rows never share a key", async (format, key) => {
   const changes = ['a', 'b'].map((source) => transaction(1, [insert(items, { id: '1' })], { source }));
   const keysWith = async (options = {}) =>
-    (await deliver(changes, options, { format }, { streams: SHARDS })).records.map((each) => each.key).sort();
-  expect(await keysWith()).toEqual([key, key.replace('"a.', '"b.')]);
+    (await deliver(changes, options, { format }, { streams: SHARDS })).records.map((each) => each.key!).sort();
+  expect(await keysWith()).toEqual([key, key.replace('.a.', '.b.')]);
   expect(new Set(await keysWith({ keys: 'plain' })).size).toBe(1);
 });
 

@@ -99,6 +99,24 @@ test.each([1, 2, 3, 4])(
   },
 );
 
+test('a write of gathered messages that lands late takes none away', async () => {
+  const { enqueue, round, drain, lake, store } = await start();
+  const put = store.blobs.put.bind(store.blobs);
+  let land;
+  vi.spyOn(store.blobs, 'put')
+    .mockImplementationOnce(async (...args) => {
+      land = () => put(...args);
+      throw new Error('Timed out.');
+    })
+    .mockImplementationOnce((...args) => put(...args).then(land));
+  for (const id of [1, 2, 3]) {
+    await enqueue(transaction(id, [insert(tables[0], { id })]));
+    if (id === 1) await round();
+  }
+  await drain();
+  expect(idsIn(lake)).toEqual([1, 2, 3]);
+});
+
 test('a name from the database stays one folder', async () => {
   const { enqueue, drain, lake } = await start();
   const named = (database: string, name: string) => insert({ ...tables[0], database, name }, { id: 1 });

@@ -52,7 +52,7 @@ export function debeziumFormat({ hasShards }: Settings, options: DebeziumOptions
   const encode: Encode = ({ changes, origins }, at, blob) => {
     const change = blob ? asPointer(changes[at]!, blob) : changes[at]!;
     const { stream, message } = origins[at]!;
-    const shard = hasShards || change.table?.origin ? shardOf(change) : undefined;
+    const shard = hasShards || change.table?.origin ? shardOf(change, stream) : undefined;
     const op = blob ? undefined : OPS[change.op];
     const { ms, finer } = timesOf(BigInt(Math.round(message.sentAt)) * 1000n);
     const rest = `"source":${sourceOf(change, stream, shard)},"transaction":null,"op":"${op ?? 'm'}",${ms},${finer}`;

@@ -14,6 +14,8 @@ interface Field {
   /** `"name":` */
   label: string;
   schema: string;
+  /** For a NULL, which a transform can put in any column. */
+  optionalSchema: string;
   value: ConnectType['value'];
   /** For a BIGINT UNSIGNED that Connect's int64 would turn negative. */
   wide?: Field;
@@ -28,6 +30,7 @@ function fieldsOf({ columns }: TableDefinition, options: TypeOptions & { schemas
       const fieldOf = ({ schema, value }: ConnectType): Field => ({
         label: `${toJson(name)}:`,
         schema: toJson({ ...schema, optional: nullable, field: name }),
+        optionalSchema: toJson({ ...schema, optional: true, field: name }),
         value,
       });
       const wide = options.schemas && type === 'bigint' && unsigned ? fieldOf(preciseDecimal(20, 0)) : undefined;
@@ -47,7 +50,7 @@ export function structWriter(options: TypeOptions & { schemas: boolean }) {
       let field = fields.get(name)!;
       if (field.wide && json !== 'null' && BigInt(json.slice(1, -1)) > MOST_INT64) field = field.wide;
       members += `,${field.label}${json === 'null' ? json : field.value(json)}`;
-      if (options.schemas) schemas += `,${field.schema}`;
+      if (options.schemas) schemas += `,${json === 'null' ? field.optionalSchema : field.schema}`;
     }
     return { value: `{${members.slice(1)}}`, fields: schemas.slice(1) };
   };

@@ -24,7 +24,7 @@ export interface Schema {
 export interface ConnectType {
   schema: Schema;
   /** From JSON text to JSON text. It is not given SQL's NULL. */
-  value(json: string): string;
+  value(this: void, json: string): string;
 }
 
 const same = (json: string) => json;

@@ -88,7 +88,7 @@ export function maxwellFormat({ hasShards }: Settings): Format {
       `{${namesOf(change)}${statement === undefined || blob ? '' : `,"query":${toJson(statement)}`},"type":"${type}","ts":${ts}`;
     const where =
       (op === 'read' || op === 'done' ? '' : `,"position":"${position}"${tx === position ? '' : `,"gtid":"${tx}"`}`) +
-      (hasShards || table?.origin ? `,"shard":${toJson(shardOf(change))}` : '') +
+      (hasShards || table?.origin ? `,"shard":${toJson(shardOf(change, offer.origins[at]!.stream))}` : '') +
       (job ? `,"job":${toJson(job.id)}` : '');
 
     if (blob) return `${start('pointer')}${where},"data":{},"event":${eventText(asPointer(change, blob))}}`;

@@ -26,9 +26,15 @@ export type ChunkReader = ReturnType<typeof createChunkReader>;
 export function createChunkReader(connect: () => Promise<Connection>) {
   let selectRows: Select | undefined;
   const open = async () => (selectRows ??= selectOn(await connect()));
-  const run: Select = async (sql, onRow) => (await open())(sql, onRow);
+  const run: Select = async (...given) => (await open())(...given);
 
-  async function select(scan: Scan, statements: string[], mostBytes = MOST_CHUNK_BYTES): Promise<Chunk> {
+  /** The chunk is cut after the row that passes `mostBytes`, or with `isStrict` before it. */
+  async function select(
+    scan: Scan,
+    statements: string[],
+    mostBytes = MOST_CHUNK_BYTES,
+    isStrict = false,
+  ): Promise<Chunk> {
     const out = new ByteWriter(Math.ceil(mostBytes * 0.55));
     const keyStarts: number[] = [];
     const ends: number[] = [];
@@ -39,11 +45,16 @@ export function createChunkReader(connect: () => Promise<Connection>) {
       keyStarts.push(scan.write(out, (last = row)));
       ends.push(out.length);
       marks.push(scan.isMarked(row));
-      isCut = out.length > mostBytes;
+      cutAbove(out.length);
+    }
+    function cutAbove(bytes: number): void {
+      isCut = bytes > mostBytes;
       if (isCut) throw new RangeError('The chunk is full.');
     }
+    let received = 0;
     try {
-      for (const sql of statements) await run(sql, onRow);
+      for (const sql of statements)
+        await run(sql, onRow, isStrict ? (count) => cutAbove((received += count)) : undefined);
     } catch (error) {
       if (!isCut) throw error;
       selectRows = undefined;
@@ -55,6 +66,7 @@ export function createChunkReader(connect: () => Promise<Connection>) {
 }
 
 export function joinChunks(chunks: Chunk[]): Chunk {
+  if (chunks.length === 1) return chunks[0]!;
   const sizes = chunks.map(({ ends }) => ends.at(-1) ?? 0);
   const starts = sizes.map((_, i) => sizes.slice(0, i).reduce((sum, size) => sum + size, 0));
   const moved = (name: 'keyStarts' | 'ends') =>

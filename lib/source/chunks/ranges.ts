@@ -35,6 +35,8 @@ export function createRanges(readers: ChunkReader[]) {
           scan,
           [scan.next({ ...stretch, limit }, within)],
           (1.5 * MOST_CHUNK_BYTES) / readers.length,
+          // Only one at a time may take in a huge row.
+          i > 0,
         );
       }),
     );
@@ -46,10 +48,11 @@ export function createRanges(readers: ChunkReader[]) {
     const { after, limit } = stretch;
     const { rows, span } = known?.scan === scan ? known : { rows: 1, span: 0n };
     const widthOf = (wanted: number) => (span * BigInt(Math.floor(wanted * FILL))) / BigInt(rows);
-    const scanned =
-      after && limit >= LEAST_ROWS && widthOf(limit / readers.length) > 0n
-        ? await sideBySide(scan, stretch, widthOf)
-        : asScanned(await readers[0]!.select(scan, [scan.next(stretch)]), stretch)!;
+    const isWide = after && limit >= LEAST_ROWS && widthOf(limit / readers.length) > 0n;
+    let scanned = isWide ? await sideBySide(scan, stretch, widthOf) : undefined;
+    // Ranges give nothing if the very next row is a huge one that lies past the first of them.
+    if (!scanned?.isLast && !scanned?.chunk.last)
+      scanned = asScanned(await readers[0]!.select(scan, [scan.next(stretch)]), stretch)!;
     const { last, ends } = scanned.chunk;
     if (scan.counter && after && last) known = { scan, rows: ends.length, span: BigInt(last[0]!) - BigInt(after[0]!) };
     return scanned;

@@ -128,7 +128,9 @@ export async function planScan(
       return `${select(until ? past(until) : 'FALSE')}${where && ` WHERE ${where}`} ORDER BY ${orderBy(false)} LIMIT ${limit}`;
     },
     last: `${select('FALSE')} ORDER BY ${orderBy(true)} LIMIT 1`,
-    ...(walked && { walk: planWalk(walked, (until) => select(until ? same(until).join(' AND ') : 'FALSE')) }),
+    ...(walked && {
+      walk: planWalk(walked, (until, orElse) => select(until ? `${same(until).join(' AND ')} OR ${orElse}` : 'FALSE')),
+    }),
     ...(isByIndex && !isSorted && first?.column.type.endsWith('int') && !first.descending && { counter: first.sql }),
     only(keys) {
       const rows = keys.map((each) =>

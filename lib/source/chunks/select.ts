@@ -17,8 +17,12 @@ export interface SelectedRow {
   bounds: number[];
 }
 
-/** `onRow` is given the same object every time. If it throws, the connection is closed. */
-export type Select = (sql: string, onRow: (row: SelectedRow) => void) => Promise<void>;
+/** `onRow` is given the same object every time, and `onBytes` the size of what arrives. If either throws, the connection is closed. */
+export type Select = (
+  sql: string,
+  onRow: (row: SelectedRow) => void,
+  onBytes?: (count: number) => void,
+) => Promise<void>;
 
 function splitRow({ bounds, bytes }: SelectedRow, start: number, end: number): void {
   for (let at = start, i = 0; at < end; i += 2) {
@@ -39,7 +43,7 @@ export function selectOn(connection: Connection): Select {
   const socket = takeSocket(connection);
   const lost = () => new ConnectionLost('the connection was closed');
 
-  return (sql, onRow) =>
+  return (sql, onRow, onBytes) =>
     new Promise((resolve, reject) => {
       if (socket.destroyed) return reject(lost());
       const row: SelectedRow = { bytes: Buffer.alloc(0), bounds: [] };
@@ -62,6 +66,7 @@ export function selectOn(connection: Connection): Select {
       });
       function onData(chunk: Buffer): void {
         try {
+          onBytes?.(chunk.length);
           packets.push(chunk);
         } catch (error) {
           finish(error);

@@ -70,12 +70,17 @@ function equalsGiven(part: KeyPart, value: Buffer, prefix: number): string {
   if (column.labels)
     return `${sql} = ${value.length === 0 ? 0 : `_${column.charset ?? 'binary'} x'${value.toString('hex')}'`}`;
   const literal = selectedAs(column).literal(value);
+  // Keys that the collation takes for equal, as it does ß and ss, can differ in their prefixes.
+  const exactly = column.charset ? ` AND CAST(${sql} AS BINARY) = x'${value.toString('hex')}'` : '';
   const isCut = prefix > 0 && value.length > prefix && /char|binary/.test(column.type);
-  return `${isCut ? `${startsAlike(part, literal, prefix)} AND ` : ''}${sql} = ${literal}`;
+  return `${isCut ? `${startsAlike(part, literal, prefix)} AND ` : ''}${sql} = ${literal}${exactly}`;
 }
 
-/** `select` gives a statement up to its WHERE, which marks the row with that key. */
-export function planWalk({ from, index, key, prefixes, visible }: Walked, select: (marked?: string[]) => string): Walk {
+/** `select` gives a statement up to its WHERE, which marks the row with that key, and the one that meets `orElse`. */
+export function planWalk(
+  { from, index, key, prefixes, visible }: Walked,
+  select: (marked: string[] | undefined, orElse: string) => string,
+): Walk {
   const places = key.map(({ column }) => 2 * visible.indexOf(column.name));
   const conditionOf = ({ bytes, bounds }: SelectedRow) =>
     key
@@ -101,12 +106,21 @@ export function planWalk({ from, index, key, prefixes, visible }: Walked, select
       groups.at(-1)!.push(condition);
       length += 2 * condition.length;
     });
+    // The row at `until` may have been deleted, and then the next one shows that the walk is over.
+    let past = 'FALSE';
+    if (until)
+      await run(
+        `HANDLER walked READ ${quoteName(index)} > (${until.join(', ')}) LIMIT 1`,
+        (row) => void (past = conditionOf(row)),
+      );
     // While it is open, DDL on the table waits.
     await run('HANDLER walked CLOSE', () => {});
     const count = groups.flat().length;
     const inTurn = (rows: string[]) => rows.map((row, place) => `WHEN ${row} THEN ${place}`).join(' ');
     return {
-      statements: groups.map((rows) => `${select(until)} WHERE ${rows.join(' OR ')} ORDER BY CASE ${inTurn(rows)} END`),
+      statements: groups.map(
+        (rows) => `${select(until, past)} WHERE ${rows.join(' OR ')} ORDER BY CASE ${inTurn(rows)} END`,
+      ),
       count,
       isLast: count === listed && listed < most,
     };

@@ -42,7 +42,7 @@ export function recordWriter(options: KafkaOptions, { format, traits, hasShards 
   function mayShareKeys({ table }: Change, topic: string | undefined): boolean {
     if (options.keys !== 'auto') return options.keys === 'sharded';
     const namesTable = has('database') && has('table') && !table!.origin && /^[\w.-]+$/.test(qualifiedName(table!));
-    return topic !== undefined || !namesTable || (hasShards && !has('source'));
+    return topic !== undefined || !namesTable || (hasShards && !(has('source') && has('stream')));
   }
 
   return ({ body, address, stream, change: given }: Entry): KafkaRecord[] => {
@@ -62,7 +62,7 @@ export function recordWriter(options: KafkaOptions, { format, traits, hasShards 
       return [{ ...record, key, partitionBy: isAmongRows ? undefined : Buffer.from(topic) }];
     }
 
-    const shard = mayShareKeys(change, address.topic) ? shardOf(change) : undefined;
+    const shard = mayShareKeys(change, address.topic) ? shardOf(change, stream) : undefined;
     const isKeyed = readBody(change).get('key')!.startsWith('{');
     const text = address.key ?? (isKeyed ? (rules?.key ?? plainKey)(change, stream, shard) : undefined);
     const key = text === undefined ? undefined : Buffer.from(text);

@@ -6,6 +6,7 @@ import { clientSettings, overallTimeout } from '../../store/aws/calls.ts';
 import { calling } from '../aws.ts';
 import type { Open } from '../spec.ts';
 import { type PlannedObject, planObjects } from './objects.ts';
+import { parquetOf } from './parquet.ts';
 import type { S3Options } from './spec.ts';
 
 const ATTEMPT = 30_000;
@@ -20,11 +21,11 @@ export const open: Open<S3Options> = async ({ bucket: Bucket, prefix, as, region
     forcePathStyle: Boolean(process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL),
   });
   const subject = { service: 'S3', resource: `s3://${Bucket}/${prefix}`, action: 's3:PutObject' } as const;
-  const parquet = as === 'parquet' ? await import('./parquet.ts') : undefined;
+  const parquet = as === 'parquet' ? await import('hyparquet-writer') : undefined;
 
   async function put(offer: Offer, { key, changes, origins }: PlannedObject): Promise<void> {
     const whole = { ...offer, changes, origins, start: 0, end: changes.length, mostBytes: Infinity };
-    const Body = parquet ? parquet.parquetOf(changes) : format.lines(whole).body;
+    const Body = parquet ? parquetOf(whole, parquet.parquetWriteBuffer) : format.lines(whole).body;
     const command = new PutObjectCommand({
       Bucket,
       Key: `${prefix}${key}.${as}`,

@@ -1,5 +1,6 @@
 // Changes to one table as a Parquet file: the row's own columns, and then rowfan's.
-import { parquetWriteBuffer } from 'hyparquet-writer';
+import type { parquetWriteBuffer } from 'hyparquet-writer';
+import type { Offer, Origin } from '../../formats/format.ts';
 import { type Change, hasRow } from '../../model/change.ts';
 import { idOf } from '../../model/event.ts';
 import { sequenceOf } from '../../model/ids.ts';
@@ -10,9 +11,10 @@ import { parquetTypeOf, TEXT, timestamp } from './parquet-types.ts';
 
 const TIME = timestamp(true);
 
-const OWN: [name: string, element: typeof TEXT.element, valueOf: (change: Change) => unknown][] = [
+const OWN: [name: string, element: typeof TEXT.element, valueOf: (change: Change, origin: Origin) => unknown][] = [
   ['rowfan_op', TEXT.element, ({ op }) => op],
   ['rowfan_id', TEXT.element, idOf],
+  ['rowfan_stream', TEXT.element, (_, { stream }) => stream],
   ['rowfan_source', TEXT.element, ({ transaction }) => transaction.source],
   ['rowfan_origin', TEXT.element, ({ table }) => table && qualifiedName(table.origin ?? table)],
   ['rowfan_time', TIME.element, ({ transaction }) => TIME.value(transaction.time)],
@@ -24,7 +26,7 @@ const OWN: [name: string, element: typeof TEXT.element, valueOf: (change: Change
 /** Engines ignore the case of names, so a table's column that looks like one of rowfan's gets a further prefix. */
 const nameOf = (column: string) => (/^rowfan_/i.test(column) ? `rowfan_column_${column}` : column);
 
-export function parquetOf(changes: Change[]): Buffer {
+export function parquetOf({ changes, origins }: Offer, write: typeof parquetWriteBuffer): Buffer {
   const { columns = [] } = changes.find(({ op }) => hasRow(op))?.table ?? {};
   const fields = columns.map((column) => ({ name: column.name, ...parquetTypeOf(column), data: [] as unknown[] }));
 
@@ -59,11 +61,11 @@ export function parquetOf(changes: Change[]): Buffer {
     ...OWN.map(([name, element, valueOf]) => ({
       name,
       element,
-      data: changes.map((change) => valueOf(change) ?? null),
+      data: changes.map((change, at) => valueOf(change, origins[at]!) ?? null),
     })),
     { name: 'rowfan_more', element: TEXT.element, data: more },
   ];
-  const file = parquetWriteBuffer({
+  const file = write({
     columnData: all.map(({ name, data }) => ({ name, data })),
     schema: [
       { name: 'root', num_children: all.length },

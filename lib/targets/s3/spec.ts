@@ -50,7 +50,7 @@ export const s3: TargetSpec<S3Options> = {
       { actions: ['s3:PutObject'], arn: `arn::s3:::${bucket}/${prefix}*/${DATE_FOLDER}*.${as}` },
       ...keyGrants(kmsKeyArn),
     ],
-    ...(as === 'parquet' && { onlyRowfan: 'Parquet has columns of its own.' }),
+    ...(as === 'parquet' && { ownFormat: 'Parquet' }),
   }),
   packages: ({ as }) => (as === 'parquet' ? ['hyparquet-writer'] : []),
   load: () => import('./open.ts'),
