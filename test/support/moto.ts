@@ -7,7 +7,12 @@ import { owned } from './scratch.ts';
 import { freePort, until } from './wait.ts';
 
 export async function startMoto(env: Record<string, string> = {}) {
-  const program = fromConda('moto-server', ['moto', 'flask', 'flask-cors', 'jsonpath-ng'], 'moto_server', 'leave out the slow tests');
+  const program = fromConda(
+    'moto-server',
+    ['moto', 'flask', 'flask-cors', 'jsonpath-ng'],
+    'moto_server',
+    'leave out the slow tests',
+  );
   const port = await freePort();
   const child = owned(
     spawn(program, ['--host', '127.0.0.1', '--port', String(port)], {

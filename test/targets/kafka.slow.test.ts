@@ -61,6 +61,15 @@ test("a key is in the partition that Java's client would choose, and a notice is
   expect(ofOp('done').map(({ topic }) => topic)).toEqual([`${prefix}notices`]);
 });
 
+test('a topic for all tables gets the events without one too, and keys that name the table', async () => {
+  const { records } = await deliver([transaction(1, [insert(items, { id: 'a' }), draft('done')])], {
+    topic: `t${count + 1}.all`,
+  });
+  expect(new Set(records.map(({ topic }) => topic)).size).toBe(1);
+  expect(records.filter(({ value }) => JSON.parse(value!).op === 'done')).toHaveLength(5);
+  expect(records.map(({ key }) => key)).toContain('{"id":"a","rowfan_shard":"shop.main.shop.items"}');
+});
+
 test("an update of a key ends the row in its old key's partition", async () => {
   const { records } = await deliver([transaction(1, [update(items, { id: 'a', n: 1 }, { id: 'b', n: 1 })])]);
   const events = records

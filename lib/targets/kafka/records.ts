@@ -9,7 +9,7 @@ import { shardOf } from '../../model/shown.ts';
 import { qualifiedName } from '../../model/table.ts';
 import type { OpenContext } from '../spec.ts';
 import type { Entry } from '../target.ts';
-import { type KafkaOptions, PLACEHOLDER } from './spec.ts';
+import { type KafkaOptions, noticeTopicOf, PLACEHOLDER } from './spec.ts';
 
 export interface KafkaRecord {
   topic: string;
@@ -37,6 +37,8 @@ function plainKey(change: Change, _: string, shard: string | undefined): string 
 export function recordWriter(options: KafkaOptions, { format, traits, hasShards }: OpenContext) {
   const { records: rules } = format;
   const has = (name: string) => options.topic.includes(`{${name}}`);
+  /** One topic for all tables has a place for the events without one. */
+  const takesAll = !has('database') && !has('table') && !options.noticeTopic;
 
   /** Two rows with one key would overwrite each other in a compacted topic, and in most consumers. */
   function mayShareKeys({ table }: Change, topic: string | undefined): boolean {
@@ -52,9 +54,9 @@ export function recordWriter(options: KafkaOptions, { format, traits, hasShards 
       throw new RowfanError(
         'The transform set a "topic" that Kafka does not allow. Use up to 249 letters, digits and . - _.',
       );
-    const isAmongRows = table && (hasRow(op) || (rules?.amongRows.includes(op) ?? true));
+    const isAmongRows = (table ?? takesAll) && (hasRow(op) || (rules?.amongRows.includes(op) ?? true));
     const names = { stream, source: transaction.source, database: table?.database, table: table?.name };
-    const topic = address.topic ?? topicOf(isAmongRows ? options.topic : options.noticeTopic, names);
+    const topic = address.topic ?? topicOf(isAmongRows ? options.topic : noticeTopicOf(options), names);
     const record = { topic, value: body, headers: { 'content-type': traits.contentType } };
     if (!hasRow(op)) {
       // With a key of its own it outlasts compaction.

@@ -4,7 +4,7 @@ import type { Grant, TargetSpec } from '../spec.ts';
 export interface KafkaOptions {
   brokers: string[];
   topic: string;
-  noticeTopic: string;
+  noticeTopic?: string;
   keys: 'auto' | 'plain' | 'sharded';
   tls: boolean;
   ca?: SecretRef;
@@ -26,11 +26,15 @@ const template = (names: string[]) =>
     `Use letters, digits and . - _, with any of ${names.map((name) => `{${name}}`).join(' ')}. Put it in quotes.`,
   ] as const;
 
-function mskGrants({ iam, topic, noticeTopic }: KafkaOptions): Grant[] {
+export const noticeTopicOf = ({ topic, noticeTopic }: KafkaOptions): string =>
+  noticeTopic ?? `${topic.replace(/[._-]*\{(?!stream).*/, '') || 'rowfan'}.notices`;
+
+function mskGrants(options: KafkaOptions): Grant[] {
+  const { iam, topic } = options;
   if (!iam) return [];
   return [
     { actions: ['kafka-cluster:Connect', 'kafka-cluster:WriteDataIdempotently'], arn: iam },
-    ...[topic, noticeTopic].map((name) => ({
+    ...[topic, noticeTopicOf(options)].map((name) => ({
       actions: ['kafka-cluster:DescribeTopic', 'kafka-cluster:CreateTopic', 'kafka-cluster:WriteData'],
       arn: `${iam.replace(':cluster/', ':topic/')}/${name.replace(PLACEHOLDER, '*')}`,
     })),
@@ -70,12 +74,7 @@ export const kafka: TargetSpec<KafkaOptions> = {
       )
       .refine(({ sasl, iam }) => !sasl || !iam, 'A login is by "sasl" or by "iam". Remove one.')
       .refine(({ tls, ca, iam }) => tls !== false || !(ca ?? iam), '"ca" and "iam" need TLS. Remove "tls: false".')
-      .transform(({ tls, noticeTopic, ...rest }) => ({
-        ...rest,
-        tls: tls ?? !!(rest.sasl ?? rest.iam ?? rest.ca),
-        // Never a table's topic, which has three parts by default.
-        noticeTopic: noticeTopic ?? `${rest.topic.replace(/[._-]*\{(?!stream).*/, '') || 'rowfan'}.notices`,
-      })),
+      .transform(({ tls, ...rest }) => ({ ...rest, tls: tls ?? !!(rest.sasl ?? rest.iam ?? rest.ca) })),
   holds: {
     topic: 'plain',
     noticeTopic: 'plain',
