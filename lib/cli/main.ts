@@ -2,7 +2,7 @@
 import module, { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { codeOf, messageOf, RowfanError, UsageError } from '../base/errors.ts';
-import { capYoungGeneration } from '../base/heap.ts';
+import { limitHeapGrowth } from '../base/heap.ts';
 import { printable } from '../base/text.ts';
 import { watchOutput } from './output.ts';
 
@@ -56,7 +56,7 @@ function report(error: unknown): number {
 // From Node 22 this spares later starts much of their compiling.
 (module as { enableCompileCache?: () => void }).enableCompileCache?.();
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
-capYoungGeneration();
+limitHeapGrowth();
 watchOutput(process.argv[2] === 'run' && !process.argv.includes('--print'));
 await main().catch((error: unknown) => {
   process.exitCode = report(error);

@@ -2,11 +2,11 @@
 // take about three times as much.
 import { onAbort } from '../base/abort.ts';
 
-const TOTAL = 24 * 1024 * 1024;
+const TOTAL = 16 * 1024 * 1024;
 /** A subscription that holds nothing gets this much at once, so that backlogs and hanging targets never delay a live one. */
 const SMALL = 64 * 1024;
 /** How long the first in line waits while nobody is served. */
-const PATIENCE = 2000;
+const PATIENCE = 5000;
 
 export interface Share {
   bytes: number;

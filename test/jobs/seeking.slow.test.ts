@@ -11,6 +11,8 @@ const ROWS = 30_000;
 const members = (count: number) => Array.from({ length: count }, (_, i) => `'m${i}'`).join();
 
 let server: TestServer;
+/** A backfill that has no ranges. */
+let single: { connections: number } | undefined;
 beforeAll(async () => {
   server = await startServer();
   await server.sql(
@@ -96,7 +98,7 @@ it.each([
   ['at the end of their type', 'k BIGINT UNSIGNED', 'k', `18446744073709551615 - ${ROWS} + n`],
   ['shared by many rows', 'a SMALLINT ZEROFILL, k INT', 'a, k DESC', 'n DIV 37, n'],
 ])('reads ranges side by side where the keys are %s', async (_, columns, key, values) => {
-  const single = await backfill('k VARCHAR(9)', 'k', 'n');
+  single ??= await backfill('k VARCHAR(9)', 'k', 'n');
   expect((await backfill(columns, key, values)).connections).toBeGreaterThanOrEqual(single.connections + 3);
 });
 

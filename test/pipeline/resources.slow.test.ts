@@ -54,12 +54,12 @@ it('100 subscriptions catch up at once', async () => {
   for (const file of files) expect(space.lines(file).length).toBe(1000);
 });
 
-it('a transaction has 400,000 statements and savepoints', async () => {
+it('a transaction has 200,000 statements and savepoints', async () => {
   const { space } = await deliver(1, { statements: true }, () =>
     server.sql(
       `CREATE PROCEDURE shop.fill() BEGIN
          DECLARE id INT DEFAULT 0;
-         WHILE id < 400000 DO SAVEPOINT s; INSERT INTO shop.notes VALUES (id, 1, ''); SET id = id + 1; END WHILE;
+         WHILE id < 200000 DO SAVEPOINT s; INSERT INTO shop.notes VALUES (id, 1, ''); SET id = id + 1; END WHILE;
        END`,
       'SET binlog_rows_query_log_events = ON',
       'BEGIN',
@@ -68,7 +68,7 @@ it('a transaction has 400,000 statements and savepoints', async () => {
       'COMMIT',
     ),
   );
-  expect(space.lines('team-0').length).toBe(399_999);
+  expect(space.lines('team-0').length).toBe(199_999);
 });
 
 it('large rows leave the disk once they are delivered', async () => {

@@ -130,7 +130,7 @@ test('to leave out any piece is a compile error', () => {
     { spec: toy.replace("token: 'secret'", "token: 'plain'"), open },
     { spec: toy.replace(', token: secret }', ' }'), open },
     ...lacking(tally).map((spec) => ({ spec })),
-    { spec: tally.replace('hasIds: false, ', '') },
+    { spec: tally.replace('hasIds: false,', '') },
     { spec: tally.replace(/, pointer:.*\)/, '') },
   ];
   expect(folders).toHaveLength(19);
