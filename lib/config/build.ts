@@ -1,6 +1,6 @@
 // From the fields of a config without problems to the types that the rest of rowfan reads.
 import { relative, sep } from 'node:path';
-import { limitsOf, withTexts } from '../targets/registry.ts';
+import { isCopy, limitsOf, withTexts } from '../targets/registry.ts';
 import { leastMemory } from './check-streams.ts';
 import type { AwsFields, SourceFields, StreamFields, SubscriptionFields } from './schema.ts';
 import { parseColumnPattern } from './syntax.ts';
@@ -54,6 +54,7 @@ export function buildSubscription(
 ): SubscriptionConfig {
   const hasColumnRules = columns && (columns.include || columns.exclude.length > 0 || columns.mask?.size);
   const hasTransactions = ops.includes('begin') || ops.includes('commit');
+  const copies = isCopy({ deliver });
   const folder = surroundings.resolve('.');
   const read = [...new Set(stream ?? streams.map((each) => each.name))];
   const own = streams.filter((each) => read.includes(each.name));
@@ -64,11 +65,12 @@ export function buildSubscription(
     ...(own.flatMap(({ sources }) => sources).length > 1 && { hasShards: true }),
     ...plain,
     ...format,
-    ops: [...new Set(ops)],
+    ops: copies ? ['insert', 'update', 'delete', 'truncate', 'ddl'] : [...new Set(ops)],
+    mirror: plain.mirror || (copies && plain.where !== undefined),
     columns: hasColumnRules ? { ...columns, mask: [...(columns.mask ?? [])] } : undefined,
     rename: [...(rename ?? [])],
     batch: { maxEvents: batch.maxEvents ?? limitsOf(deliver).defaultEvents },
-    retry: { for: retry.for, afterwards: retry.then ?? (hasTransactions ? 'block' : 'dead-letter') },
+    retry: { for: retry.for, afterwards: retry.then ?? (hasTransactions || copies ? 'block' : 'dead-letter') },
     transform: transform && {
       module: relative(folder, surroundings.resolve(transform.module)).replaceAll(sep, '/'),
       folder,

@@ -4,6 +4,7 @@ import { UsageError } from '../base/errors.ts';
 import { FORMAT_NAMES, FORMATS } from '../formats/registry.ts';
 import { parseWhere } from '../match/where.ts';
 import { needsOf, textsOf, traitsOf } from '../targets/registry.ts';
+import { checkCopy } from './check-copy.ts';
 import { checkDistinct, checkRenames, keysAt } from './check-streams.ts';
 import { pathsHolding } from './claims.ts';
 import type { ConfigFile } from './file.ts';
@@ -130,7 +131,7 @@ function checkFormat({ fields: { format, deliver, timeZone = 'UTC' }, report }: 
 /** Within one file. teams.ts holds the files against each other. `inputs` are the config's files. */
 export function checkSubscriptions(
   file: ConfigFile,
-  streams: string[],
+  sourcesByStream: Map<string, string[]>,
   inputs: string[],
   resolve: (path: string) => string,
 ): void {
@@ -151,12 +152,13 @@ export function checkSubscriptions(
     if (namesake === undefined) names.set(name.toLowerCase(), place);
     else subject.report([], `The name is taken by ${namesake}. Rename one of the two, by more than its case.`);
 
-    checkStreamNames(subject, streams);
+    checkStreamNames(subject, [...sourcesByStream.keys()]);
     checkFilters(subject);
     checkTransactions(subject);
     checkColumns(subject);
     checkPartitioning(subject);
     checkFormat(subject);
+    checkCopy(subject.fields, sourcesByStream, subject.report);
     checkDistinct(file, [...path, 'columns', 'mask']);
     for (const headers of pathsHolding(path, 'headers')) checkDistinct(file, headers);
 

@@ -187,7 +187,10 @@ function load(file: string, { env = process.env, state, base, lastGood = [], lef
   const fields = main.file && validate(main.file, mainFileSchema);
   const written = [fields, ...teams.map((team) => team.file && validate(team.file, teamFileSchema))];
   const streamNames = main.file ? keysAt(main.file, ['streams']) : [];
-  for (const part of parts) if (part.file) checkSubscriptions(part.file, streamNames, boundaries.configFiles, absolute);
+  const sourceNames = new Map(
+    streamNames.map((stream) => [stream, keysAt(main.file!, ['streams', stream, 'sources'])]),
+  );
+  for (const part of parts) if (part.file) checkSubscriptions(part.file, sourceNames, boundaries.configFiles, absolute);
   if (main.file) {
     checkStreams(main.file, absolute);
     checkAws(main.file);

@@ -187,7 +187,9 @@ export const subscriptionSchema = section({
     // oxlint-disable-next-line unicorn/no-thenable -- the value is a word, never a function
     then: word('dead-letter', 'block')
       .optional()
-      .describe('What happens after that. Default: dead-letter, or block when `ops` has begin or commit.'),
+      .describe(
+        'What happens after that. Default: dead-letter, or block for a copy and when `ops` has begin or commit.',
+      ),
   })
     .prefault({})
     .describe('What to do when the target fails.'),

@@ -4,6 +4,7 @@
 import type { SecretRef } from '../base/secrets.ts';
 import type { FormatConfig } from '../formats/registry.ts';
 import type { Start } from '../model/position.ts';
+import type { Endpoint } from '../options/url.ts';
 import type { TargetConfig } from '../targets/registry.ts';
 
 export interface Config {
@@ -57,13 +58,7 @@ export interface ServerSourceConfig {
   };
 }
 
-export interface Endpoint {
-  host: string;
-  port: number;
-  user: string;
-  /** From the URL. Refused at synth. */
-  password?: string;
-}
+export type { Endpoint };
 
 export interface TlsConfig {
   mode: 'verify' | 'unverified' | 'off';

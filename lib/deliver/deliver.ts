@@ -44,6 +44,7 @@ export function createDeliver(
     gathering:
       target.gathersFor === undefined ? undefined : { time: target.gathersFor, bytes: target.mostBytes, isEnding },
     report: createReport(name, runtime),
+    onWake: 'onWake' in target ? target.onWake : undefined,
     screen: pendingScreen(subscription, runtime.secrets),
     openCursor: cursorsOf(store.meta, name),
   };

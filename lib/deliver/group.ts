@@ -106,6 +106,7 @@ async function takeTurn(turn: Turn, lastStart: number): Promise<number> {
       await release(turn, [{ id, action: 'redrive' }]);
       return undefined;
     }
+    if (isSignal(body) && !fence) await turn.onWake?.(turn.group);
     const pending = isSignal(body) ? undefined : await turn.screen(await readPending(turn, messages, mostBytes));
     const delay = await (pending ? work(pending) : fence && passFence(turn, fence));
     if (delay !== undefined) return delay;

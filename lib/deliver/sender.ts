@@ -81,8 +81,8 @@ const changeSender = (target: Limits & ChangeSending): Sender => ({
   most: Number.POSITIVE_INFINITY,
   canReject: false,
   reach: ({ changes }) => changes.length,
-  send: (_, offered, cursor) =>
-    attempt(offered, offered.changes.length, target.sendChanges(offerOf(offered, cursor, target.mostBytes))),
+  send: (group, offered, cursor) =>
+    attempt(offered, offered.changes.length, target.sendChanges(offerOf(offered, cursor, target.mostBytes), group)),
 });
 
 function messageSender(

@@ -37,6 +37,8 @@ export interface Delivery {
   sender: Sender;
   gathering: Gathering | undefined;
   report: Report;
+  /** The target's, if it puts work off. */
+  onWake: ((group: string) => Promise<void>) | undefined;
   /** Puts today's rules in force on what was queued under earlier ones. */
   screen(pending: Pending): Promise<Pending>;
   openCursor(group: string): Promise<OpenCursor>;

@@ -34,7 +34,12 @@ export interface Transaction {
   large?: true;
   late?: true;
   /** Sent by a backfill or a replay. Each attempt has its own subscription cursor. */
-  job?: { id: string; attempt: number };
+  job?: {
+    id: string;
+    attempt: number;
+    /** Its rows are to be held against a copy's. */
+    verify?: 'compare' | 'repair';
+  };
   /** For this subscription alone. */
   only?: string;
   /** Withheld from these subscriptions, while a replay serves them. */

@@ -32,6 +32,12 @@ export interface Column {
   copiedNames?: string[];
   /** The members of an ENUM or a SET, in order. */
   labels?: string[];
+  /** With a `fate`: the name that it had before the statement, if it has kept its values. */
+  from?: string;
+  /** With `from`: its values are equal, but may now be spelt or compared otherwise, as 1.5 and 1.50 are. */
+  respelt?: true;
+  /** With a `fate`: the JSON of the value that the statement has given it in every row. */
+  fill?: string;
 }
 
 export interface TableName {
@@ -43,6 +49,17 @@ export interface TableName {
 
 /** `copied` if the table was made in its image or took its place, and was not itself called so. */
 export type FormerTable = TableName & { copied?: true };
+
+/**
+ * What a `ddl` tells a copy. A statement leaves a table
+ * - `absent`, or `empty`;
+ * - `kept`, with the same rows, in which each column has a `from` or a `fill`;
+ * - `changed`, with rows that only the source can tell. Its columns may have a `from`, and are empty if they are unknown.
+ *
+ * A job says that it is `reading` the table from its start, that it has `read` it to its end, or that the rest of its
+ * transaction is the `whole` of a table without a key.
+ */
+export type Fate = 'absent' | 'empty' | 'kept' | 'changed' | 'reading' | 'read' | 'whole';
 
 /** All that is needed to decode and filter a table's rows. It is never changed in place, so it can key a WeakMap. */
 export interface TableDefinition extends TableName {
@@ -58,6 +75,8 @@ export interface TableDefinition extends TableName {
   untraced?: string[];
   /** The table's real name, where a subscription renames it. */
   origin?: TableName;
+  /** Of a `ddl`, whose definition is then the table's after the statement. Only a copy gets either. */
+  fate?: Fate;
 }
 
 export const qualifiedName = ({ database, name }: TableName): string => `${database}.${name}`;

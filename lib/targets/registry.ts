@@ -7,6 +7,8 @@ import { file } from './file/spec.ts';
 import { kafka } from './kafka/spec.ts';
 import { kinesis } from './kinesis/spec.ts';
 import { lambda } from './lambda/spec.ts';
+import { mysql } from './mysql/spec.ts';
+import { postgres } from './postgres/spec.ts';
 import { queue } from './queue/spec.ts';
 import { s3 } from './s3/spec.ts';
 import { sns } from './sns/spec.ts';
@@ -27,6 +29,8 @@ const targets = {
   eventbridge,
   s3,
   kafka,
+  mysql,
+  postgres,
   file,
   stdout,
 };
@@ -46,6 +50,9 @@ export const limitsOf = <Kind extends TargetKind>(target: TargetConfig<Kind>): L
 
 export const needsOf = <Kind extends TargetKind>(target: TargetConfig<Kind>): Needs =>
   TARGETS[target.kind].needs(target);
+
+export const isCopy = ({ deliver }: { deliver?: TargetConfig | undefined }): boolean =>
+  !!deliver && limitsOf(deliver).isCopy === true;
 
 export const packagesOf = <Kind extends TargetKind>(target: TargetConfig<Kind>): string[] =>
   TARGETS[target.kind].packages?.(target) ?? [];

@@ -47,6 +47,8 @@ export interface Limits {
   readonly entries?: EntryLimits;
   /** Changes wait for this many milliseconds, so that it gets many at once. */
   readonly gathersFor?: number;
+  /** It keeps tables equal to the source's. So it gets each DDL's `fate`, and jobs tell it which table they are at. */
+  readonly isCopy?: true;
   /** What it needs of any format, in place of the format's own trait. */
   readonly traits?: Partial<Traits>;
 }
@@ -79,7 +81,9 @@ export interface EntrySending extends Connection {
 
 /** For a target that writes the changes in its own way. */
 export interface ChangeSending extends Connection {
-  sendChanges(offer: Offer): Promise<void>;
+  sendChanges(offer: Offer, group: string): Promise<void>;
+  /** Does a little of the work that it has put off. It is called whenever the group is woken. */
+  onWake?(this: void, group: string): Promise<void>;
 }
 
 /**

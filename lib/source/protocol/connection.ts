@@ -6,6 +6,7 @@ import { onAbort } from '../../base/abort.ts';
 import { codeOf } from '../../base/errors.ts';
 import type { Secrets } from '../../base/secrets.ts';
 import type { Endpoint, ServerSourceConfig, TlsConfig } from '../../config/types.ts';
+import { isLoopback } from '../../options/url.ts';
 import { asPassing, ConnectionLost } from '../errors.ts';
 import { loginError } from './login-errors.ts';
 import { type Results, setUpSession } from './session.ts';
@@ -32,9 +33,6 @@ export interface Connection {
 }
 
 export const addressOf = ({ host, port }: Endpoint): string => `${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
-
-const isLoopback = (host: string) =>
-  host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
 
 /** The session is the same whatever the server's settings are. */
 export async function connect(login: Login, results: Results = 'utf8mb4'): Promise<Connection> {
