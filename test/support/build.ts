@@ -7,13 +7,19 @@ import { build, type Plugin } from 'esbuild';
 const LAUNCHER = `
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
+import v8 from 'node:v8';
 import { Script } from 'node:vm';
 
 const filename = import.meta.dirname + '/bundle.cjs';
 const cache = filename + '.cache';
 const cachedData = existsSync(cache) ? readFileSync(cache) : undefined;
 const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
-if (process.env.ROWFAN_TEST_WARM_UP) process.on('exit', () => writeFileSync(cache, script.createCachedData()));
+if (process.env.ROWFAN_TEST_WARM_UP) {
+  if (script.cachedDataRejected) throw new Error('V8 refused the compiled code, so every command would start slowly.');
+  // V8 refuses code that was saved under other flags than a process starts with.
+  v8.setFlagsFromString = () => {};
+  process.on('exit', () => writeFileSync(cache, script.createCachedData()));
+}
 const module = {};
 script.runInThisContext()(module, createRequire(filename), import.meta.url);
 await module.exports.done;

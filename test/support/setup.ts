@@ -4,6 +4,7 @@ import { resolve } from 'node:path';
 import { buildCommand } from './build.ts';
 import { workspace } from './cli.ts';
 import { startServer } from './mysql.ts';
+import { findPostgres } from './programs.ts';
 import { cleanUp } from './scratch.ts';
 import { CREATE_SHOP, shopConfig, TO_FILE } from './shop.ts';
 import { startWebhook, WEBHOOK_SECRET } from './webhook.ts';
@@ -16,7 +17,9 @@ async function warmUp(build: string): Promise<void> {
   const space = workspace(shopConfig({ main: server }, { all: TO_FILE, hook }), env, build);
   await space.run('run', '--once');
   await server.sql(...CREATE_SHOP, 'INSERT INTO shop.items (id, n) VALUES (1, 0)');
+  await space.run('backfill', 'all');
   await space.run('run', '--once');
+  await space.run('check');
   await space.run('status');
   await Promise.all([server.stop(), webhook.close()]);
 }
@@ -26,6 +29,7 @@ export default async function setup() {
   // A folder of this run's own, so that a build or another run cannot change it midway.
   mkdirSync('.build', { recursive: true });
   const folder = mkdtempSync(resolve('.build/test-'));
+  findPostgres(); // Or several workers would install it at once.
   await buildCommand(folder);
   await warmUp(folder).finally(cleanUp);
   process.env.ROWFAN_TEST_BUILD = folder;
