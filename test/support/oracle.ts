@@ -15,8 +15,8 @@ interface CatalogColumn {
   inKey: number;
 }
 
-const quote = (name: string) => `\`${name.replaceAll('`', '``')}\``;
-const GEOMETRY = /^(geometry|(multi)?(point|linestring|polygon)|geom(etry)?collection)$/;
+export const quote = (name: string) => `\`${name.replaceAll('`', '``')}\``;
+export const GEOMETRY = /^(geometry|(multi)?(point|linestring|polygon)|geom(etry)?collection)$/;
 
 function shortestFloat(single: number) {
   if (Object.is(single, -0)) return exactNumber('-0');

@@ -12,8 +12,8 @@ function onPath(program: string): string | undefined {
 }
 
 /** The path of `program` in the cached environment `name`, which is created from `packages` if need be. */
-export function fromConda(name: string, packages: string[], program: string, otherwise: string): string {
-  const prefix = join(CACHE, name);
+export function fromConda(name: string, packages: string[], program: string, otherwise: string, cache = CACHE): string {
+  const prefix = join(cache, name);
   const path = join(prefix, 'bin', program);
   if (existsSync(path)) return path;
   const installer = onPath('micromamba') ?? onPath('mamba') ?? onPath('conda');
@@ -23,7 +23,7 @@ export function fromConda(name: string, packages: string[], program: string, oth
     );
   }
   console.error(`Installing ${packages.join(' ')} from conda-forge into ${prefix}`);
-  mkdirSync(CACHE, { recursive: true });
+  mkdirSync(cache, { recursive: true });
   try {
     const flags = ['--quiet', '--yes', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
     execFileSync(installer, ['create', ...flags, ...packages], { stdio: ['ignore', 'ignore', 'inherit'] });
@@ -65,6 +65,19 @@ export function findMysqld(kind?: ServerKind): string {
   const version = kind ?? '8.4';
   const otherwise = 'install MySQL Server 8.4 and put mysqld on the PATH or in ROWFAN_TEST_MYSQLD';
   return fromConda(`mysql-${version}`, [CONDA_SERVERS[version]], 'mysqld', otherwise);
+}
+
+/** PostgreSQL refuses to run as root, and the user that it then runs as cannot read root's home. */
+const ROOT_CACHE = process.env.ROWFAN_TEST_CACHE ?? '/var/cache/rowfan';
+
+/** ROWFAN_TEST_POSTGRES, or PostgreSQL 18 in the cache. `initdb` is beside it. */
+export function findPostgres(): string {
+  const set = process.env.ROWFAN_TEST_POSTGRES;
+  if (set && !existsSync(set))
+    throw new Error(`ROWFAN_TEST_POSTGRES is ${set}, which does not exist. Give the full path of postgres.`);
+  const otherwise = 'install PostgreSQL and put the path of postgres in ROWFAN_TEST_POSTGRES';
+  const cache = process.getuid?.() === 0 ? ROOT_CACHE : CACHE;
+  return set ?? fromConda('postgres-18', ['postgresql=18'], 'postgres', otherwise, cache);
 }
 
 export const findNode24 = (): string =>

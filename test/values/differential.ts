@@ -14,7 +14,7 @@ import { decode, type Recorded, record } from './recording.ts';
 const ROWS = 8;
 const AWKWARD_NAMES = ['__proto__', 'a"b', 'back\\slash', 'größe', '1'];
 
-const hasPartialJson = ({ flavor, version }: Omit<Abilities, 'charsets'>) =>
+export const hasPartialJson = ({ flavor, version }: Omit<Abilities, 'charsets'>) =>
   flavor === 'mysql' && !version.startsWith('5');
 
 export async function charsetsOf(server: TestServer) {
@@ -24,7 +24,7 @@ export async function charsetsOf(server: TestServer) {
   return rows.map(({ name, width }) => ({ name: name === 'utf8' ? 'utf8mb3' : name, width }));
 }
 
-function randomTable(random: Random, server: Abilities) {
+export function randomTable(random: Random, server: Abilities) {
   const columns = random.list(random.pick(1, 6, 7, 8, 16, 24), (i) => ({
     name: (random.chance(0.2) && AWKWARD_NAMES[i]) || `c${i}`,
     nullable: true,

@@ -1,0 +1,66 @@
+// The servers that copies are kept on. The same SQL, with names in double quotes, runs on both kinds.
+import { QUICK_DDL } from '../schema/differential.ts';
+import { type ServerOptions, startServer } from '../support/mysql.ts';
+import { COPIER_PASSWORD, startPostgres } from '../support/postgres.ts';
+import { mysqlTables, postgresTables, type Table } from './tables.ts';
+import { fromMysql, fromPostgres, postgresName } from './values.ts';
+
+export interface Copy {
+  /** Also the name of its subscription. */
+  kind: 'mysql' | 'postgres';
+  /** Without the password. */
+  url: string;
+  sql<Row = Record<string, unknown>>(...statements: string[]): Promise<Row[]>;
+  tables(): Promise<Table[]>;
+  nameOf(name: string, isColumn?: boolean): string;
+  /** Spells a value from a column of the type `held`, which is of the type `type` in its source. */
+  undo(printed: Buffer, held: string, type: string): string;
+  empty(): Promise<unknown>;
+  kill(): Promise<void>;
+  start(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+export async function startMysqlCopy(options: ServerOptions = {}): Promise<Copy> {
+  // Its time zone is not UTC, so that a TIMESTAMP which relies on it is wrong.
+  const flags = ['--default-time-zone=+05:30', ...QUICK_DDL.slice(1, 2), '--skip-log-bin', ...(options.flags ?? [])];
+  const server = await startServer({ ...options, flags });
+  const enter = () => server.sql('USE copy', "SET sql_mode = 'ANSI_QUOTES'");
+  await server.sql(
+    'CREATE DATABASE copy',
+    `CREATE USER copier@'127.0.0.1' IDENTIFIED BY '${COPIER_PASSWORD}'`,
+    "GRANT ALL ON copy.* TO copier@'127.0.0.1'",
+  );
+  await enter();
+  return {
+    ...server,
+    kind: 'mysql',
+    url: `mysql://copier@127.0.0.1:${server.port}/copy`,
+    async tables() {
+      const connection = await server.connect();
+      return mysqlTables(connection, 'copy').finally(() => connection.end());
+    },
+    nameOf: (name) => name,
+    undo: fromMysql,
+    empty: () => server.sql('DROP DATABASE copy', 'CREATE DATABASE copy', 'USE copy'),
+    async start() {
+      await server.start();
+      await enter();
+    },
+  };
+}
+
+export async function startPostgresCopy(): Promise<Copy> {
+  const server = await startPostgres(['timezone=Asia/Kolkata']);
+  return {
+    ...server,
+    kind: 'postgres',
+    async tables() {
+      const client = await server.connect();
+      return postgresTables(client).finally(() => client.end());
+    },
+    nameOf: postgresName,
+    undo: fromPostgres,
+    empty: () => server.sql('DROP SCHEMA public CASCADE', 'CREATE SCHEMA public AUTHORIZATION copier'),
+  };
+}

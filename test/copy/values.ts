@@ -1,0 +1,87 @@
+// Undoes the mapping of docs/copies.md, and spells a value so that two are equal only if every digit and byte is.
+import { createHash } from 'node:crypto';
+import { GEOMETRY } from '../support/oracle.ts';
+import { exactNumber, parseExact } from '../support/oracle-json.ts';
+
+const BYTES = /binary$|blob$/;
+const TEXT = /char$|text$/;
+const NUMBER = /int$|^(bit|year|decimal|double)$/;
+const DATED = /^(date|datetime|timestamp)$/;
+const SYSTEM_COLUMNS = ['tableoid', 'xmin', 'cmin', 'xmax', 'cmax', 'ctid'];
+
+const single = (text: string) => Math.fround(Number(text));
+const numberText = (value: number) => (Object.is(value, -0) ? '-0' : String(value));
+const withoutZeros = (text: string) => text.replace(/(\.\d*?)0*$/, '$1').replace(/\.$/, '');
+
+function seconds(time: string): string {
+  const [, sign, hours, minutes, whole, fraction = ''] = /^(-?)(\d+):(\d\d):(\d\d)(\.\d+)?$/.exec(time)!;
+  return `${sign}${Number(hours) * 3600 + Number(minutes) * 60 + Number(whole)}${fraction}`;
+}
+
+/** Of a value as MySQL prints it. A wider column may add zeros to a fraction, so they do not count. */
+export function spell(bytes: Buffer, type: string): string {
+  if (BYTES.test(type) || GEOMETRY.test(type) || type === 'vector') return bytes.toString('hex');
+  const text = bytes.toString('utf8');
+  if (NUMBER.test(type)) return exactNumber(text)['#'];
+  if (DATED.test(type)) return withoutZeros(text);
+  if (type === 'float') return numberText(single(text));
+  if (type === 'time') return exactNumber(seconds(text))['#'];
+  // MySQL 5.7 leaves some control characters raw.
+  if (type === 'json')
+    return JSON.stringify(parseExact(text.replace(/\p{Cc}/gu, (raw) => JSON.stringify(raw).slice(1, -1))));
+  return text;
+}
+
+/** A column that is text in the copy and not in the source has bytes in base64. */
+const fromText = (text: string, type: string) =>
+  spell(Buffer.from(text, BYTES.test(type) || GEOMETRY.test(type) || type === 'vector' ? 'base64' : 'utf8'), type);
+
+/** A date that shares its column with another shard's DATETIME is at midnight. */
+const narrowed = (text: string, type: string) => (type === 'date' ? text.replace(/ 00:00:00(\.0+)?$/, '') : text);
+
+export function fromMysql(bytes: Buffer, held: string, type: string): string {
+  if (DATED.test(type)) return fromText(narrowed(bytes.toString('utf8'), type), type);
+  return TEXT.test(held) ? fromText(bytes.toString('utf8'), type) : spell(bytes, type);
+}
+
+const HAS_SRID = 0x2000_0000;
+
+/** To MySQL's own form: the SRID, and then WKB. */
+function fromEwkb(ewkb: Buffer): Buffer {
+  const kind = ewkb.readUInt32LE(1);
+  if (!(kind & HAS_SRID)) return Buffer.concat([Buffer.alloc(4), ewkb]);
+  const head = Buffer.from(ewkb.subarray(0, 5));
+  head.writeUInt32LE(kind ^ HAS_SRID, 1);
+  return Buffer.concat([ewkb.subarray(5, 9), head, ewkb.subarray(9)]);
+}
+
+export function fromPostgres(printed: Buffer, held: string, type: string): string {
+  const text = printed.toString('utf8');
+  switch (held) {
+    case 'bytea': {
+      const bytes = Buffer.from(text.slice(2), 'hex');
+      return spell(GEOMETRY.test(type) ? fromEwkb(bytes) : bytes, type);
+    }
+    case '_float4':
+      return Buffer.from(Float32Array.from(text.slice(1, -1).split(','), single).buffer).toString('hex');
+    case 'interval':
+      return exactNumber(text)['#'];
+    case 'date':
+    case 'timestamp':
+    case 'timestamptz':
+      return fromText(narrowed(text === '-infinity' ? '0000-00-00 00:00:00' : text.replace(/\+00$/, ''), type), type);
+    case 'text': {
+      const plain = text.replace(/\uffff(.)|\u2400/gsu, (_, escaped?: string) => escaped ?? '\0');
+      return fromText(narrowed(plain, type), type);
+    }
+    default:
+      return spell(printed, type);
+  }
+}
+
+export function postgresName(name: string, isColumn = false): string {
+  if (Buffer.byteLength(name) <= 63 && !(isColumn && SYSTEM_COLUMNS.includes(name))) return name;
+  const start = Array.from(name);
+  while (Buffer.byteLength(start.join('')) > 54) start.pop();
+  return `${start.join('')}_${createHash('sha256').update(name).digest('hex').slice(0, 8)}`;
+}
