@@ -66,6 +66,9 @@ export const rowfan = {
   status: () => operating('status'),
   resume: (subscription: string) => operating('resume', subscription),
   backfill: (subscription = 'SUBSCRIPTION') => operating('backfill', subscription),
+  verify: (subscription: string) => operating('verify', subscription),
+  repair: (subscription: string, ...tables: string[]) =>
+    operating('verify', subscription, ...tables.flatMap((table) => ['--table', table]), '--repair'),
   replay: (subscription = 'SUBSCRIPTION') => operating('replay', subscription, '--from', 'TIME'),
   forget: (name: string) => operating('forget', name),
   listDeadLetters: (subscription: string) => operating('dead-letters', 'list', subscription),

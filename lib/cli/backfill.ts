@@ -1,7 +1,7 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { Option } from 'commander';
 import { submitBackfill } from '../operate/jobs.ts';
 import { findSubscription } from '../operate/names.ts';
-import { announce, cancel, type JobOptions } from './job-commands.ts';
+import { announce, cancel, type JobOptions, parseRate } from './job-commands.ts';
 import { operatingCommand, withInstallation } from './operating.ts';
 import { collect } from './options.ts';
 
@@ -10,11 +10,6 @@ interface Options extends JobOptions {
   source?: string[];
   where?: string;
   rate?: number;
-}
-
-function parseRate(text: string): number {
-  if (/^[1-9]\d{0,9}$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('It must be a whole number of rows a second, such as 5000.');
 }
 
 export const command = operatingCommand('backfill')

@@ -22,6 +22,7 @@ const COMMANDS = new Map<string, () => Promise<{ command: Command }>>([
   ['pause', () => import('./pause.ts')],
   ['resume', () => import('./resume.ts')],
   ['backfill', () => import('./backfill.ts')],
+  ['verify', () => import('./verify.ts')],
   ['replay', () => import('./replay.ts')],
   ['dead-letters', () => import('./dead-letters.ts')],
   ['forget', () => import('./forget.ts')],

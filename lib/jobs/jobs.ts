@@ -9,6 +9,7 @@ import { watchLiveFeed } from './live-feed.ts';
 import { mayStart, readOrders, withoutOldJobs } from './orders.ts';
 import { createRecords } from './records.ts';
 import { withheld } from './replay/place.ts';
+import { createRereads } from './rereads.ts';
 import type { Runner } from './runner.ts';
 import { watchedSink } from './watched-sink.ts';
 
@@ -30,6 +31,8 @@ export function startJobs(setting: JobSetting, host: JobHost): Jobs {
   const records = createRecords(setting, host);
   const live = watchLiveFeed(host, clock);
   const runners = new Map<string, Runner & { cancel?(): void }>();
+  // A run that ends by itself orders them between its rounds, which it counts.
+  const rereads = createRereads(store.meta, stream, untilJobsEnd ? [] : setting.subscriptions, clock);
   const running = new Set<Promise<void>>();
 
   function runnerOf(job: Job) {
@@ -69,7 +72,8 @@ export function startJobs(setting: JobSetting, host: JobHost): Jobs {
       if (order.cancelled) records.replace([...all, { ...job, ended: { state: 'cancelled', at: clock.now() } }]);
       else if (mayStart(order, waiting, all)) {
         records.replace([...withoutOldJobs(all, orders), job]);
-        log.info(`Starting the ${job.kind} of ${job.subscription}.`);
+        const reason = job.kind === 'backfill' && job.reread ? ` ${job.reread.reason}` : '';
+        log.info(`Starting the ${job.kind} of ${job.subscription}.${reason}`);
         runners.set(job.id, runnerOf(job));
         launch(job);
       } else waiting.push(order);
@@ -85,6 +89,8 @@ export function startJobs(setting: JobSetting, host: JobHost): Jobs {
         for (const { id, cancelled } of orders) if (cancelled) runners.get(id)?.cancel?.();
         resumed.splice(0).forEach(launch);
         startOrders(orders);
+        const ordered = await rereads.order(orders, records.all());
+        if (ordered.length > 0 && !signal.aborted) startOrders([...orders, ...ordered]);
         failing = false;
       } catch (error) {
         if (!failing) log.warn(`Cannot look for jobs, and will try again: ${messageOf(error)}`);

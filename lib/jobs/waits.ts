@@ -1,14 +1,18 @@
-// What a job waits for: the live feed, the ingest queue, and the next try.
+// What a job waits for: the live feed, the queues, and the next try.
 import type { Text } from '../base/advice.ts';
 import { backOff } from '../base/clock.ts';
 import { messageOf } from '../base/errors.ts';
 import { hasReached, type Position } from '../model/position.ts';
 import { isConnectionLost } from '../source/errors.ts';
+import type { QueueName } from '../store/store.ts';
+import { isCopy } from '../targets/registry.ts';
 import type { JobOutlet } from './host.ts';
 import type { JobContext } from './runner.ts';
 
 /** Jobs wait while the ingest queue holds more messages than this, but not for ever: the backlog may be all live. */
 const MOST_BACKLOG = 8;
+/** For each group: the ten messages that deliver has in hand, and the next ten. */
+const MOST_IN_OUTBOX = 20;
 const MOST_YIELD_MS = 1000;
 const BACKLOG_POLL = { first: 4, longest: 250 };
 const RETRY = { first: 500, longest: 10_000 };
@@ -27,14 +31,24 @@ export function turnAt<T>(
   return host.turn(async (outlet) => (isInVain() ? undefined : task(outlet)), isReady);
 }
 
-/** Waits while the ingest queue has a backlog, which every subscription's live changes would have to wait behind. */
-export async function yieldToQueue({ host, stream, store, runtime: { clock } }: JobContext): Promise<void> {
+/**
+ * Waits while there is a backlog that live changes would have to wait behind: in the ingest queue, and in a copy's outbox.
+ * A session that runs only for its jobs has no live changes to hurry.
+ */
+export async function yieldToQueues(context: JobContext): Promise<void> {
+  const { host, stream, store, runtime, subscription, untilJobsEnd } = context;
+  const { clock } = runtime;
+  const limits: [QueueName, number][] = [[`ingest/${stream.name}`, MOST_BACKLOG]];
+  if (isCopy(subscription) && !untilJobsEnd)
+    limits.push([`outbox/${subscription.name}`, MOST_IN_OUTBOX * subscription.concurrency]);
   const until = clock.monotonic() + MOST_YIELD_MS;
-  for (let looks = 1; !host.signal.aborted && clock.monotonic() < until; looks++) {
-    // A queue that cannot be asked cannot be sent to either, and the outlet waits that out.
-    const backlog = await store.queues.backlog(`ingest/${stream.name}`).catch(() => undefined);
-    if (!backlog || backlog.messages <= MOST_BACKLOG) return;
-    await clock.sleep(backOff(looks, BACKLOG_POLL.first, BACKLOG_POLL.longest), host.signal);
+  for (const [queue, most] of limits) {
+    for (let looks = 1; !host.signal.aborted && clock.monotonic() < until; looks++) {
+      // A queue that cannot be asked cannot be sent to either, and its sender waits that out.
+      const backlog = await store.queues.backlog(queue).catch(() => undefined);
+      if (!backlog || backlog.messages <= most) break;
+      await clock.sleep(backOff(looks, BACKLOG_POLL.first, BACKLOG_POLL.longest), host.signal);
+    }
   }
 }
 

@@ -13,6 +13,7 @@ import { createBudget } from './budget.ts';
 import { deliverStage, forBacklogs } from './delivering.ts';
 import { drainIngest, drainOutboxes, type Patience } from './drain.ts';
 import { type Reading, readerStage } from './reading.ts';
+import { askedRereads } from './rereads.ts';
 import { routeStages } from './routing.ts';
 import { serveQueues } from './serving.ts';
 import { createStages, type Stage } from './stages.ts';
@@ -21,6 +22,8 @@ import { createStages, type Stage } from './stages.ts';
 const SHUTDOWN_MS = 5000;
 /** `--once` gives up on a target that fails for this long. */
 const ONCE_PATIENCE_MS = 10_000;
+/** A copy asks for its tables after it is sent a change, and may ask again while they are read. */
+const MOST_ROUNDS = 5;
 
 export interface Work {
   config: Config;
@@ -86,7 +89,7 @@ export async function runHost(
       delivers.replace(delivered.map((each) => deliverStage(each, shared, refused?.get(each.name)))),
       replaceUpstream(wanted, [...main, ...sidings]),
     ]);
-    return { sidings: namesOf(sidings), subscriptions };
+    return { sidings: namesOf(sidings), subscriptions, streams, readers: wanted };
   }
 
   /** What was read under the old definitions is routed under them. */
@@ -97,6 +100,18 @@ export async function runHost(
     await routes.replace(wantedRoutes);
     streamNames = namesOf(wantedReaders);
     await readers.replace(wantedReaders);
+  }
+
+  /** Stops the readers, and gives a sentence for each queue that does not empty. */
+  async function drainAll({ sidings, subscriptions }: Awaited<ReturnType<typeof start>>): Promise<string[]> {
+    await readers.keepOnly([]);
+    const patience = once && !signal.aborted ? { failing: ONCE_PATIENCE_MS, signal } : briefly();
+    const unrouted = [
+      ...(await drainIngest(store, runtime, streamNames, patience)),
+      ...(await drainIngest(store, runtime, sidings, patience)),
+    ];
+    isEnding = true;
+    return [...unrouted, ...(await drainOutboxes(store, runtime, subscriptions, faults, patience))];
   }
 
   let isAsked = false;
@@ -119,16 +134,22 @@ export async function runHost(
         log.error(`The config was not reloaded, and the run goes on as it was. ${messageOf(error)}`);
       }
     }
-    await readers.keepOnly([]);
+    let stuck = await drainAll(running);
+    for (let round = 1; once && !signal.aborted; round++) {
+      const sound = running.streams.filter(({ name }) => resting.get(name) === undefined);
+      const asked = await askedRereads(store, clock, sound, running.subscriptions);
+      if (asked.size === 0) break;
+      if (round === MOST_ROUNDS) {
+        for (const each of new Set([...asked.values()].flat()))
+          stuck.push(`The copy ${shownName(each)} still has tables to be read again, after ${round} rounds.`);
+        break;
+      }
+      isEnding = false;
+      await readers.replace(running.readers.filter(({ name }) => asked.has(name)));
+      while (!signal.aborted && !isAllAtRest()) await news.wait();
+      stuck = await drainAll(running);
+    }
     failures.push(...[...resting.values()].filter((error) => error !== undefined));
-
-    const patience = once && !signal.aborted ? { failing: ONCE_PATIENCE_MS, signal } : briefly();
-    const stuck = [
-      ...(await drainIngest(store, runtime, streamNames, patience)),
-      ...(await drainIngest(store, runtime, running.sidings, patience)),
-    ];
-    isEnding = true;
-    stuck.push(...(await drainOutboxes(store, runtime, running.subscriptions, faults, patience)));
     // A target that is slow to open has not said yet whether it can be.
     await routes.keepOnly([]);
     await delivers.keepOnly([]);

@@ -1,5 +1,5 @@
 // A broken file with no last good definition, as at the first run after an upgrade, leaves nothing to route by. The
-// streams go on, so its subscriptions are sent a replay of that time when they are back.
+// streams go on, so its subscriptions are sent a replay of that time when they are back. A copy is backfilled.
 
 import { MINUTE } from '../base/durations.ts';
 import { requireFormat } from '../base/errors.ts';
@@ -8,9 +8,10 @@ import type { Config } from '../config/types.ts';
 import { isPlaced } from '../model/cursor.ts';
 import { partitionOf } from '../model/groups.ts';
 import { ownValue } from '../model/stream-state.ts';
-import { orderReplay } from '../operate/jobs.ts';
+import { orderBackfill, orderReplay } from '../operate/jobs.ts';
 import { readStreams } from '../operate/names.ts';
 import type { Store } from '../store/store.ts';
+import { isCopy } from '../targets/registry.ts';
 
 const VERSION = 1;
 
@@ -40,10 +41,13 @@ export async function replayMissed(config: Config, store: Store, { clock, log }:
     requireFormat(`The item ${item.name} of ${item.partition}`, version, VERSION);
     for (const stream of subscription.streams) {
       const time = ownValue(from, stream);
-      if (time !== undefined)
-        await orderReplay(store, { ...subscription, streams: [stream] }, { from: time }, clock.now());
+      if (time === undefined) continue;
+      const inStream = { ...subscription, streams: [stream] };
+      if (isCopy(subscription)) await orderBackfill(store, inStream, clock.now());
+      else await orderReplay(store, inStream, { from: time }, clock.now());
     }
     await store.meta.delete(item);
-    log.child({ subscription: subscription.name }).info('A replay sends what it missed while its file was broken.');
+    const job = isCopy(subscription) ? 'backfill' : 'replay';
+    log.child({ subscription: subscription.name }).info(`A ${job} sends what it missed while its file was broken.`);
   }
 }

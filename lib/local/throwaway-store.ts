@@ -14,7 +14,11 @@ export async function openThrowawayStore(savedFolder: string): Promise<EmbeddedS
   const store = await openEmbeddedStore(folder);
   for (const stream of saved ? (await readRegister(saved.meta, 'stream')).keys() : []) {
     const item = await saved?.meta.get(streamKey(stream));
-    if (item) await store.meta.put(streamKey(stream), { ...stateOf(stream, item), owner: null }, undefined);
+    if (!item) continue;
+    const state = stateOf(stream, item);
+    // Only a copy has a use for these, and the trial has none.
+    const jobs = state.jobs?.filter((job) => job.kind === 'replay' || (job.kind === 'backfill' && !job.reread));
+    await store.meta.put(streamKey(stream), { ...state, jobs, owner: null }, undefined);
   }
   return {
     ...store,

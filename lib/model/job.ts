@@ -1,6 +1,7 @@
-// Backfills and replays. An operator writes the order, and the reader keeps the progress in the stream's item.
+// Backfills, verifies and replays. An operator writes the order, and the reader keeps the progress in the stream's item.
 import { Advice, type AdvicePart, type Text } from '../base/advice.ts';
 import { requireFormat } from '../base/errors.ts';
+import type { Stale } from './copy.ts';
 import type { PlacedCursor } from './cursor.ts';
 import type { TableName } from './table.ts';
 
@@ -18,8 +19,17 @@ interface Order {
   cancelled?: true;
 }
 
+/** What a copy has asked to have read again. */
+export interface Reread extends Pick<Stale, 'mark' | 'reason'> {
+  origins: Pick<Stale, 'source' | 'table'>[];
+}
+
 export interface BackfillOrder extends Order {
-  kind: 'backfill';
+  /** A verify reads the same rows, and a copy compares them with its own. */
+  kind: 'backfill' | 'verify';
+  repair?: true | undefined;
+  /** Of one that the reader ordered. `mark` is the highest that it covers. */
+  reread?: Reread | undefined;
   /** Globs that narrow the subscription's tables. */
   tables?: string[] | undefined;
   /** Rows a second. */
@@ -98,6 +108,8 @@ export interface Backfill extends BackfillOrder, Progress {
   /** Counted at the start. `rows` is the servers' estimate. */
   planned?: { tables: number; rows: number } | undefined;
   place?: BackfillPlace | undefined;
+  /** Why a re-read has passed over tables: the first few reasons. It reads the others, and then fails. */
+  passedOver?: string[] | undefined;
 }
 
 /** A place where an operator had the live feed go on from another cursor, or with another schema. */

@@ -2,6 +2,7 @@
 
 import type { Trouble } from '../deliver/cursor.ts';
 import type { GroupState } from '../deliver/state.ts';
+import type { Verdict } from '../model/copy.ts';
 import { type Ending } from '../model/job.ts';
 import type { Start } from '../model/position.ts';
 import type { SourceStatus, Stop } from '../model/stream-state.ts';
@@ -35,6 +36,20 @@ export interface StreamReport {
   sources: SourceReport[];
 }
 
+export interface CopyReport {
+  /** What is yet to be read again. Without `table` it is all of a source's tables, and without `source` all of a stream's. */
+  stale: {
+    stream: string;
+    source?: string | undefined;
+    table?: string | undefined;
+    since: number;
+    reason: string;
+    isOrdered: boolean;
+  }[];
+  /** The latest of each stream. */
+  verdicts: (Omit<Verdict, 'version' | 'tables' | 'unchecked'> & { stream: string })[];
+}
+
 export interface SubscriptionReport {
   name: string;
   streams: string[];
@@ -59,15 +74,19 @@ export interface SubscriptionReport {
   groups: Pick<GroupState, 'group' | 'blockedBy' | 'waitsFor' | 'heldRows' | 'storedMessages'>[];
   /** Where its column rules hide nothing, or withhold a table. */
   ruleProblems: string[];
+  copy?: CopyReport | undefined;
 }
 
 /** What the rules need of a job. */
 export interface JobReport extends Pick<Ending, 'error' | 'errorParts'> {
   id: string;
   kind: string;
+  stream: string;
   subscription: string;
   state: 'pending' | 'running' | 'cancelling' | 'finished' | 'cancelled' | 'failed';
   endedAt?: number | undefined;
+  /** Of a backfill that a copy asked for. */
+  reason?: string | undefined;
 }
 
 /** An error is kept until the next success, so with nothing left to send it is only history. */

@@ -1,4 +1,4 @@
-// Submits, cancels and lists backfills and replays, through the store alone. The reader runs them.
+// Submits, cancels and lists backfills, verifies and replays, through the store alone. The reader runs them.
 import { randomBytes } from 'node:crypto';
 import { rowfan, say } from '../base/advice.ts';
 import { systemClock } from '../base/clock.ts';
@@ -6,6 +6,7 @@ import { RowfanError, UsageError } from '../base/errors.ts';
 import { plural } from '../base/text.ts';
 import type { Config, SubscriptionConfig } from '../config/types.ts';
 import { globMatcher } from '../match/tables.ts';
+import type { Verdict } from '../model/copy.ts';
 import {
   type BackfillOrder,
   JOB_FORMAT,
@@ -17,9 +18,12 @@ import {
 } from '../model/job.ts';
 import { LEASE_MS, type StreamState, streamPartition } from '../model/stream-state.ts';
 import { qualifiedName } from '../model/table.ts';
+import { differencesText } from '../monitor/differences.ts';
 import type { JobReport } from '../monitor/reports.ts';
 import { conditionSql } from '../source/chunks/condition.ts';
 import type { Store } from '../store/store.ts';
+import { isCopy } from '../targets/registry.ts';
+import { readVerdict } from './copies.ts';
 import type { Installation } from './installation.ts';
 import { findSubscription, readState } from './names.ts';
 import { planned } from './plan.ts';
@@ -30,7 +34,6 @@ const POLL_MS = 500;
 /** What may be shown of a job. Times are in milliseconds since 1970. `error` is why it failed, or is not advancing. */
 export interface JobStatus extends JobReport {
   kind: JobOrder['kind'];
-  stream: string;
   submittedAt: number;
   /** Rows read or changes replayed, before the subscription's filter. */
   count: number;
@@ -40,6 +43,8 @@ export interface JobStatus extends JobReport {
   tables?: number | undefined;
   source?: string | undefined;
   table?: string | undefined;
+  /** Of a verify that has sent all its rows: the copy has yet to give its verdict, has given it, or has given a later one. */
+  verdict?: 'awaited' | Verdict | 'replaced' | undefined;
   /** Of a replay: its span, and the commit time that it has reached. */
   from?: number | undefined;
   to?: number | undefined;
@@ -77,6 +82,17 @@ function progressOf(job: Job, now: number): Partial<JobStatus> {
   };
 }
 
+/** A verify runs until the copy has answered it. `ids` are the stream's jobs in the order that they began. */
+async function withVerdict({ meta }: Store, job: JobStatus, ids: string[]): Promise<JobStatus> {
+  const verdict = await readVerdict(meta, job.subscription, job.stream);
+  if (verdict?.job === job.id) return { ...job, state: 'finished', fraction: 1, endedAt: verdict.at, verdict };
+  // The oldest jobs leave the list first, and an id starts with its time.
+  const [own, its] = [ids.indexOf(job.id), ids.indexOf(verdict?.job ?? '')];
+  if (verdict && (own < 0 ? verdict.job > job.id : its > own))
+    return { ...job, state: 'finished', verdict: 'replaced' };
+  return { ...job, state: 'running', fraction: 0.99, endedAt: undefined, verdict: 'awaited' };
+}
+
 /** Oldest first: the last few that ended, those that are running, and those that wait. */
 export async function listJobs(store: Store, stream: string): Promise<JobStatus[]> {
   // Orders are read first. One is deleted only after its job's end is saved, so no job falls between the two reads.
@@ -85,13 +101,11 @@ export async function listJobs(store: Store, stream: string): Promise<JobStatus[
   const { jobs = [], updatedAt } = state;
   const cancelling = isHalted(state) ? 'cancelled' : 'cancelling';
   const isCancelled = (id: string) => orders.some((order) => order.id === id && order.cancelled);
-  const named = ({ id, kind, subscription, submittedAt }: JobOrder) => ({
-    id,
-    kind,
-    stream,
-    subscription,
-    submittedAt,
-  });
+  const named = (order: JobOrder) => {
+    const { id, kind, subscription, submittedAt } = order;
+    const reason = order.kind === 'backfill' ? order.reread?.reason : undefined;
+    return { id, kind, stream, subscription, submittedAt, reason };
+  };
 
   const begun = jobs.map(
     (job): JobStatus => ({
@@ -104,10 +118,13 @@ export async function listJobs(store: Store, stream: string): Promise<JobStatus[
       errorParts: job.ended?.errorParts,
     }),
   );
+  const ids = jobs.map(({ id }) => id);
+  const isSent = ({ kind, state, tables }: JobStatus) => kind === 'verify' && state === 'finished' && tables !== 0;
+  const judged = await Promise.all(begun.map(async (job) => (isSent(job) ? withVerdict(store, job, ids) : job)));
   const waiting = orders
     .filter(({ id }) => !jobs.some((job) => job.id === id))
     .map((order): JobStatus => ({ ...named(order), state: order.cancelled ? 'cancelled' : 'pending', count: 0 }));
-  return [...begun, ...waiting].sort((a, b) => a.submittedAt - b.submittedAt);
+  return [...judged, ...waiting].sort((a, b) => a.submittedAt - b.submittedAt);
 }
 
 export const hasEnded = ({ state }: JobStatus): boolean =>
@@ -118,17 +135,20 @@ export async function waitForJob(
   { store, runtime }: Installation,
   { streams }: SubscriptionConfig,
   id: string,
-  onProgress: (jobs: JobStatus[]) => void,
+  onProgress: (jobs: JobStatus[]) => void | Promise<void>,
 ): Promise<JobStatus[]> {
   const known = new Map<string, JobStatus>();
   for (; ; await runtime.clock.sleep(POLL_MS)) {
     for (const stream of streams) {
+      const last = known.get(stream);
+      if (last && typeof last.verdict === 'object') continue;
       const job = (await listJobs(store, stream)).find((each) => each.id === id);
       if (job) known.set(stream, job);
+      else if (last?.verdict === 'awaited') known.set(stream, await withVerdict(store, last, []));
     }
     const jobs = [...known.values()];
     if (jobs.every(hasEnded)) return jobs;
-    onProgress(jobs);
+    await onProgress(jobs);
   }
 }
 
@@ -137,7 +157,9 @@ export function describeJob(job: JobStatus): string {
   if (job.state === 'pending') return 'pending';
   if (job.state === 'failed') return `failed: ${job.error}`;
   if (job.tables === 0) return `${job.state}, but no table matched`;
-  const count = plural(job.count, job.kind === 'backfill' ? 'row' : 'change');
+  const count = plural(job.count, job.kind === 'replay' ? 'change' : 'row');
+  if (job.verdict === 'awaited') return `running, ${count} read, waiting for the copy to compare them`;
+  if (typeof job.verdict === 'object') return `${job.state} after ${count}: ${differencesText(job.verdict)}`;
   if (hasEnded(job)) return `${job.state} after ${count}`;
   const place = job.table ? `in ${job.table} on ${job.source}` : job.reached && `at ${isoTime(job.reached)}`;
   const percent = job.fraction !== undefined && `${Math.floor(job.fraction * 100)}%`;
@@ -161,9 +183,15 @@ async function submit({ meta }: Store, streams: string[], order: JobOrder): Prom
 export function submitBackfill(
   { config, store }: { config: Config; store: Store },
   subscription: SubscriptionConfig,
-  { tables, rate, where, sources }: Pick<BackfillOrder, 'tables' | 'rate' | 'where' | 'sources'>,
+  wish: Partial<Pick<BackfillOrder, 'kind' | 'tables' | 'rate' | 'where' | 'sources' | 'repair'>>,
   now: number,
 ): Promise<string> {
+  const { kind = 'backfill', tables, rate, where, sources, repair } = wish;
+  if (kind === 'verify' && !isCopy(subscription)) {
+    throw new UsageError(
+      `${shownName(subscription)} delivers to ${subscription.deliver.kind}, and only a copy can be verified. Name a subscription that delivers to mysql or postgres.`,
+    );
+  }
   globMatcher(tables ?? []);
   if (where !== undefined) conditionSql(where);
   const all = config.streams
@@ -176,14 +204,20 @@ export function submitBackfill(
   const chosen = all.filter(({ source }) => sources?.includes(source.name) ?? true);
   const folder = chosen.find(({ source }) => 'binlogs' in source);
   if (folder) {
+    const way = isCopy(subscription)
+      ? 'Give the source a "url".'
+      : say`Use ${rowfan.replay(subscription.name)} to send the files' changes again.`;
     throw new RowfanError(
-      say`Source ${folder.source.name} of stream ${folder.stream} is a folder of binlog files, and a backfill needs a server to read the tables from. Use ${rowfan.replay(subscription.name)} to send the files' changes again.`,
+      say`Source ${folder.source.name} of stream ${folder.stream} is a folder of binlog files, and a ${kind} needs a server to read the tables from. ${way}`,
     );
   }
   const streams = [...new Set(chosen.map(({ stream }) => stream))];
-  const order = newOrder('backfill', subscription, now);
-  return submit(store, streams, { ...order, kind: 'backfill', tables, rate, where, sources });
+  return submit(store, streams, { ...newOrder(kind, subscription, now), kind, tables, rate, where, sources, repair });
 }
+
+/** Of all its tables, and unchecked: if a source has none to read, the job fails and `status` says so. */
+export const orderBackfill = (store: Store, subscription: SubscriptionConfig, now: number): Promise<string> =>
+  submit(store, subscription.streams, { ...newOrder('backfill', subscription, now), kind: 'backfill' });
 
 /** Returns the job's id. The reader checks the time again, since what it last saw of the binlogs may be old. */
 export async function submitReplay(
@@ -192,6 +226,12 @@ export async function submitReplay(
   { from, to }: Pick<ReplayOrder, 'from' | 'to'>,
   now: number,
 ): Promise<string> {
+  if (isCopy(subscription)) {
+    const name = shownName(subscription);
+    throw new UsageError(
+      say`${name} is a copy, and a replay would apply old DDL to it again. Run ${rowfan.backfill(name)} for the rows as they are now.`,
+    );
+  }
   const future = [from, to ?? from].find((time) => time > now);
   if (future) throw new UsageError(`${isoTime(future)} is in the future. Give a time before ${isoTime(now)}.`);
   if (to !== undefined && to < from)
@@ -228,7 +268,8 @@ export const cancelJobs = planned(
     const subscription = findSubscription(config, input.subscription);
     const jobs = (await Promise.all(subscription.streams.map((stream) => listJobs(store, stream))))
       .flat()
-      .filter((job) => job.subscription === subscription.name && job.kind === input.kind && !hasEnded(job));
+      .filter((job) => job.subscription === subscription.name && job.kind === input.kind)
+      .filter((job) => !hasEnded(job) && !job.verdict);
     const ids = [...new Set(jobs.map(({ id }) => id))];
     const loss =
       input.kind === 'replay' ? 'and a gap is sent in place of the rest' : 'and the rest of its rows are not sent';

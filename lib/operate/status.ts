@@ -10,7 +10,8 @@ import { LEASE_MS, ownValue, type StreamState } from '../model/stream-state.ts';
 import { type ReaderState, type SourceReport, type StreamReport, type SubscriptionReport } from '../monitor/reports.ts';
 import { isDead } from '../store/embedded/process.ts';
 import type { Store } from '../store/store.ts';
-import { needsOf } from '../targets/registry.ts';
+import { isCopy, needsOf } from '../targets/registry.ts';
+import { reportCopy } from './copies.ts';
 import { readFault } from './faults.ts';
 import { type JobStatus, listJobs } from './jobs.ts';
 import { digestOf } from './loaded.ts';
@@ -142,6 +143,7 @@ export async function readStatus(config: Config, store: Store, clock: Clock): Pr
   const report = async (subscription: SubscriptionConfig): Promise<SubscriptionReport> => ({
     ...(await reportSubscription(store, subscription, found, time)),
     ruleProblems: await ruleProblems(subscription),
+    copy: isCopy(subscription) ? await reportCopy(store.meta, subscription, config.streams) : undefined,
   });
   const [streams, subscriptions, jobs] = await Promise.all([
     Promise.all(found.map((stream) => reportStream(store, stream, time))),

@@ -24,6 +24,7 @@ const USES: Record<string, string[]> = {
   pause: ['billing'],
   resume: ['billing'],
   backfill: ['billing'],
+  verify: ['billing'],
   replay: ['billing --from 1h'],
   'dead-letters list': [''],
   'dead-letters show': ['billing'],

@@ -1,7 +1,7 @@
 // Takes a subscription's tables one after another, and ends by naming those that were read to their end.
 import { onAbort, withScope } from '../../base/abort.ts';
 import { rowfan, say } from '../../base/advice.ts';
-import { textOf } from '../../base/errors.ts';
+import { messageOf, textOf } from '../../base/errors.ts';
 import { type Change, hasRow } from '../../model/change.ts';
 import { isTimelineStart } from '../../model/ids.ts';
 import type { Backfill, BackfillPlace } from '../../model/job.ts';
@@ -13,6 +13,7 @@ import type { Scan } from '../../source/chunks/scan.ts';
 import type { FoundTable } from '../../source/chunks/tables.ts';
 import { Unreadable } from '../../source/chunks/unreadable.ts';
 import { tableKey } from '../../source/transaction/table-maps.ts';
+import { isCopy } from '../../targets/registry.ts';
 import { jobTransactions, writeNotice } from '../events.ts';
 import type { JobOutlet } from '../host.ts';
 import type { JobContext, Runner } from '../runner.ts';
@@ -31,24 +32,33 @@ import {
   readSourceAgain,
 } from './place.ts';
 import { loadReadTables, saveReadTables, TABLES_PER_ITEM } from './read-tables.ts';
-import { scopeOf } from './scope.ts';
+import { scopesOf } from './scope.ts';
 import { createTableReader } from './table-reader.ts';
+import { createWholeReader } from './whole-table.ts';
 
 /** Looks at the statement as JSON, where white space may be escaped. Matching too much only reads a table twice. */
 const RENAMES_TABLE = /rename(?!(?:\s|\\[nrt])+(?:column|index|key)\b)/i;
 /** Gaps may keep coming, as from a client that logs statements, and the job must end all the same. */
 const MOST_READS_FOR_GAPS = 3;
+const MOST_REASONS = 3;
 
 export function createBackfill(context: JobContext<Backfill>): Runner {
   const { stream, store, runtime, host, live, job, subscription, cancelled } = context;
-  const { id, tables: globs, where, sources: chosen } = job.now();
-  const sources = stream.sources.map(({ name }) => name).filter((name) => chosen?.includes(name) ?? true);
-  const { wanted, patterns } = scopeOf(stream, subscription, globs);
+  const { id, kind, where, sources: chosen, reread } = job.now();
+  const scopes = scopesOf(stream, subscription, job.now());
+  const folders = stream.sources.filter((source) => !('url' in source) && scopes.has(source.name));
+  const sources = [...scopes.keys()].filter((name) => !folders.some((folder) => folder.name === name));
+  const isWanted = (source: string, table: TableName) => scopes.get(source)?.wanted(table) ?? false;
+  const takesKeyless = isCopy(subscription) && where === undefined;
+  /** Nobody chose a re-read's tables, so one that cannot be read does not keep it from the others. */
+  const policy = { takesKeyless, onUnreadable: reread && passOver };
+  const retry = createRetry(context, (error) => error instanceof Unreadable, textOf);
 
   const place = (): BackfillPlace => job.now().place ?? FIRST_PLACE;
   const moveTo = (next: BackfillPlace) => next !== place() && job.update({ place: next });
   let transactions = 0;
   const reader = createTableReader(context, () => transactions++);
+  const wholeReader = createWholeReader(context, () => transactions++);
   /** Tables of the place's source that DDL has named since the catalog was asked about them. */
   const altered = new Map<string, TableName>();
   let hasRenamed = false;
@@ -59,11 +69,23 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
   /** How often gaps have had a table, or a whole source, read again. */
   const readsForGaps = new Map<string, number>();
 
+  function passOver(error: unknown): void {
+    const reasons = new Set(job.now().passedOver).add(messageOf(error));
+    job.update({ passedOver: [...reasons].slice(0, MOST_REASONS), trouble: undefined });
+  }
+
+  /** In a turn. */
+  function end(): Promise<void> {
+    const { passedOver } = job.now();
+    job.update({ passedOver: undefined });
+    return passedOver ? job.end('failed', passedOver.join(' ')) : job.end('finished');
+  }
+
   /** Rows have changed unseen, and some may have passed behind the scan. */
   function onGap({ table, transaction }: Change): void {
     const { source } = transaction;
     const isCurrent = source === place().source;
-    if (table ? !wanted(table) : !isCurrent && !place().sourcesDone.includes(source)) return;
+    if (table ? !isWanted(source, table) : !isCurrent && !place().sourcesDone.includes(source)) return;
     const next = table ? readAgain(place(), source, table) : readSourceAgain(place(), source);
     if (next === place()) return;
     if (!isTimelineStart(transaction)) {
@@ -81,9 +103,10 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
     const { source } = transaction;
     if (!job.now().place) return;
     const isCurrent = source === place().source;
+    if (isCurrent && (table ? isSameTable(table, place().table) : op === 'gap')) wholeReader.onChange();
     if (op === 'gap' || (op === 'cascade' && mayMoveRows(change))) onGap(change);
     if (op === 'gap') return;
-    if (op === 'ddl' && table && wanted(table)) {
+    if (op === 'ddl' && table && isWanted(source, table)) {
       if (isCurrent) altered.set(tableKey(table), nameOf(table));
       // A table that is created has all its rows in the live feed. One that is renamed brings older ones.
       if (RENAMES_TABLE.test(readBody(change).get('sql') ?? '')) {
@@ -99,9 +122,7 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
 
   /** Reads on the server that the live feed is reading, for as long as `task` runs. */
   function withServer<T>(name: string, task: (server: ChunkSource) => Promise<T>): Promise<T> {
-    const config = stream.sources.find((source) => source.name === name)!;
-    if (!('url' in config))
-      throw new Unreadable(`Source ${name} is a folder of binlog files, and has no tables to read.`);
+    const config = stream.sources.filter((source) => 'url' in source).find((source) => source.name === name)!;
     return withScope(host.signal, async (scope) => {
       const forget = onAbort(cancelled, () => scope.abort());
       try {
@@ -113,6 +134,7 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
     });
   }
 
+  const knownOn = (source: string) => [...known.values()].filter((table) => !reread || isWanted(source, table));
   const readSoFar = async () => [...(await loadReadTables(store.meta, stream.name, id)), ...(place().read ?? [])];
 
   /**
@@ -123,14 +145,15 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
     const planned = { tables: 0, rows: 0 };
     for (const name of sources) {
       await withServer(name, async (server) => {
-        const found = await server.tables({ wanted, patterns, expected: [...known.values()] });
+        const { wanted, patterns } = scopes.get(name)!;
+        const found = await server.tables({ ...policy, wanted, patterns, expected: knownOn(name) });
         for (const { definition } of found) known.set(tableKey(definition), nameOf(definition));
         planned.tables += found.length;
         planned.rows += await server.estimateRows(wanted);
       });
     }
     for (const name of sources.slice(0, -1))
-      await withServer(name, (server) => server.tables({ wanted: () => false, expected: [...known.values()] }));
+      await withServer(name, (server) => server.tables({ ...policy, wanted: () => false, expected: knownOn(name) }));
     job.update({ planned });
   }
 
@@ -145,6 +168,7 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
   async function readSource(source: string, server: ChunkSource): Promise<void> {
     const tables = new Map<string, FoundTable>();
     const definitions = () => [...tables.values()].map(({ definition }) => definition);
+    const { wanted, patterns } = scopes.get(source)!;
     let scan: Scan | undefined;
 
     async function lookUp(): Promise<void> {
@@ -156,9 +180,9 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
       for (const [key, { definition }] of tables) if (isStale(definition)) tables.delete(key);
       const { table, again } = place();
       const expected = isAll
-        ? [...known.values(), ...(await readSoFar()), ...again, ...(table ? [table] : [])]
+        ? [...knownOn(source), ...(await readSoFar()), ...again, ...(table ? [table] : [])]
         : [...stale.values()];
-      const search = { wanted: isStale, expected, ...(isAll && { patterns }) };
+      const search = { ...policy, wanted: isStale, expected, ...(isAll && { patterns }) };
       for (const found of await server.tables(search, await live.cursor(source)))
         tables.set(tableKey(found.definition), found);
     }
@@ -178,8 +202,21 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
         if (next) moveTo(next);
         else await endSource(source, server);
       } else if (scan?.table !== found.definition) scan = await server.plan(found);
+      else if (takesKeyless && scan.table.key.length === 0) await wholeReader.step(source, server, scan, isStale);
       else if (current.order === scan.order) await reader.step(source, server, scan, isStale);
-      else reader.begin(scan.order);
+      else await reader.begin(source, server, scan, isStale);
+    }
+  }
+
+  async function readOrPassOver(source: string): Promise<void> {
+    try {
+      await withServer(source, (server) => readSource(source, server));
+    } catch (error) {
+      const { table } = place();
+      if (!reread || !table || cancelled.aborted) throw error;
+      if (await retry.after(error)) return;
+      passOver(error);
+      if (isSameTable(table, place().table)) moveTo({ ...place(), table: undefined });
     }
   }
 
@@ -193,7 +230,7 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
     const partial = where !== undefined || chosen ? ',"partial":true' : '';
     const body = `,"tables":${toJson(tables)},"sources":${toJson(sources)}${partial}`;
     writeNotice(writer, 'done', numbered(transactions++, 'done'), body);
-    await job.end('finished');
+    await end();
     return true;
   }
 
@@ -205,13 +242,21 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
 
   /** Returns when the job has ended, or is cancelled. */
   async function readAll(): Promise<void> {
+    if (kind === 'verify' && !isCopy(subscription))
+      throw new Unreadable(`In the reader's config ${subscription.name} is no copy, so there is nothing to compare.`);
+    for (const { name } of folders) {
+      const error = new Unreadable(`Source ${name} is a folder of binlog files, and has no tables to read.`);
+      if (!reread) throw error;
+      passOver(error);
+    }
+    if (reread && sources.length === 0) return host.turn(end);
     if (!job.now().planned) await plan();
-    if (job.now().planned!.tables === 0) return endUnmatched();
+    if (job.now().planned!.tables === 0 && !reread) return endUnmatched();
     if (!place().read && place().source === undefined) moveTo(FIRST_PLACE);
     while (!cancelled.aborted) {
       const source = nextSource(place(), sources);
       moveTo(atSource(place(), source));
-      if (source !== undefined) await withServer(source, (server) => readSource(source, server));
+      if (source !== undefined) await readOrPassOver(source);
       else {
         const read = await readSoFar();
         if (await host.turn((outlet) => finish(outlet, read))) return;
@@ -224,7 +269,6 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
       job.update({ attempt: job.now().attempt + 1 });
       return host.settle();
     });
-    const retry = createRetry(context, (error) => error instanceof Unreadable, textOf);
     await retry.until(() => job.now().ended !== undefined, readAll);
   }
 

@@ -41,6 +41,13 @@ export function nextTable(place: BackfillPlace, tables: Iterable<TableName>): Ba
   return next && { ...place, table: next.table, reached: next.table };
 }
 
+/** The place's table is read to its end. */
+export const afterTable = ({ read = [], ...place }: BackfillPlace): BackfillPlace => ({
+  ...place,
+  table: undefined,
+  read: [...read, nameOf(place.table!)],
+});
+
 /** For a source in which anything may have happened unseen. */
 export const readSourceAgain = (place: BackfillPlace, source: string): BackfillPlace => ({
   ...place,

@@ -1,7 +1,8 @@
 // Which tables a backfill is to read, and what the patterns say of those that the account may be unable to see.
 import type { StreamConfig, SubscriptionConfig } from '../../config/types.ts';
-import { hasWildcard, splitName, unquoteName } from '../../match/glob.ts';
+import { hasWildcard, quoteName, splitName, unquoteName } from '../../match/glob.ts';
 import { globMatcher } from '../../match/tables.ts';
+import type { BackfillOrder } from '../../model/job.ts';
 import type { TableName } from '../../model/table.ts';
 import { captureFor } from '../../source/capture.ts';
 import type { Patterns } from '../../source/chunks/tables.ts';
@@ -14,7 +15,7 @@ function partsOf(glob: string) {
 const literalsOf = (parts: string[]) => [...new Set(parts.filter((part) => !hasWildcard(part)).map(unquoteName))];
 
 /** `globs` narrow the subscription's tables. */
-export function scopeOf(stream: StreamConfig, subscription: SubscriptionConfig, globs = ['*']) {
+function scopeOf(stream: StreamConfig, subscription: SubscriptionConfig, globs = ['*']) {
   const captured = captureFor(stream, [subscription]).table;
   const isNamed = globMatcher(globs);
   const wanted = (table: TableName) => captured(table) && isNamed(table);
@@ -32,4 +33,17 @@ export function scopeOf(stream: StreamConfig, subscription: SubscriptionConfig, 
     hasWildcardFor: (table) => wildcards.every((matches) => matches(table)),
   };
   return { wanted, patterns };
+}
+
+/** By name, the sources that the job reads. */
+export function scopesOf(stream: StreamConfig, subscription: SubscriptionConfig, order: BackfillOrder) {
+  const { tables, sources, reread } = order;
+  const scopes = new Map<string, ReturnType<typeof scopeOf>>();
+  for (const { name } of stream.sources) {
+    const origins = reread?.origins.filter(({ source = name }) => source === name);
+    if (origins?.length === 0 || sources?.includes(name) === false) continue;
+    const globs = origins?.map(({ table }) => (table ? `${quoteName(table.database)}.${quoteName(table.name)}` : '*'));
+    scopes.set(name, scopeOf(stream, subscription, globs ?? tables));
+  }
+  return scopes;
 }

@@ -9,15 +9,16 @@ import type { Position } from '../../model/position.ts';
 import type { Chunk } from '../../source/chunks/chunk.ts';
 import type { ChunkSource } from '../../source/chunks/chunks.ts';
 import type { Scan } from '../../source/chunks/scan.ts';
-import { jobTransactions } from '../events.ts';
+import { isCopy } from '../../targets/registry.ts';
+import { jobTransactions, writeMarker } from '../events.ts';
 import type { JobOutlet } from '../host.ts';
 import type { JobContext } from '../runner.ts';
-import { turnAt, yieldToQueue } from '../waits.ts';
+import { turnAt, yieldToQueues } from '../waits.ts';
 import { holdsAny, matchedValues, mayHold } from './cascades.ts';
 import { writeReads } from './chunk-writer.ts';
 import { currentRows, isUnfindable, keysToAsk } from './current-rows.ts';
 import { readRowChange } from './keys.ts';
-import { nameOf } from './place.ts';
+import { afterTable, isSameTable, nameOf } from './place.ts';
 import { RekeyedRows } from './rekeyed.ts';
 import { isWhole, noteRow, openWindow, type Window } from './window.ts';
 
@@ -36,7 +37,9 @@ const getsEveryMove = ({ ops, mirror, changed, where }: SubscriptionConfig) =>
 export function createTableReader(context: JobContext<Backfill>, nextNumber: () => number) {
   const { host, live, job } = context;
   const { clock } = context.runtime;
-  const { rate = Infinity, where } = job.now();
+  const { rate = Infinity, where, sources } = job.now();
+  // A copy sweeps what it was not sent between two markers, so a backfill of some of the rows has none.
+  const hasMarkers = isCopy(context.subscription) && where === undefined && !sources;
   const getsMoves = getsEveryMove(context.subscription);
   const current = () => job.now().place?.table;
   const moveTo = (table: TablePlace) => job.update({ place: { ...job.now().place!, table } });
@@ -92,9 +95,37 @@ export function createTableReader(context: JobContext<Backfill>, nextNumber: () 
     return { chunk, progress: { until, after: chunk?.last ?? after, ...(isLast && { scanned: true as const }) } };
   }
 
+  /**
+   * In a turn. The place is saved first, so a reader that has lost its lease sends none. And no later session goes on with
+   * an earlier pass over the table, whose rows a copy forgets at `reading`.
+   */
+  async function mark({ writer }: JobOutlet, source: string, { table }: Scan, fate: 'reading' | 'read') {
+    await host.settle();
+    writeMarker(writer, (await jobTransactions(context, source, job.now().attempt))(nextNumber()), table, fate);
+    writer.endTransaction();
+  }
+
+  /** Begins the place's table. It may come to nothing, and be called again. */
+  async function begin(source: string, server: ChunkSource, scan: Scan, isStale: () => boolean): Promise<void> {
+    function start(): void {
+      rekeyed = new RekeyedRows();
+      window = undefined;
+      moveTo({ ...nameOf(current()!), order: scan.order });
+    }
+    if (!hasMarkers) return start();
+    const { timeline } = await live.cursorOn(source, server.identity);
+    // The catalog runs ahead of the live feed, and a copy must not be shown a definition before its DDL.
+    await turnAt(context, { source, timeline, end: await server.end() }, async (outlet) => {
+      if (isStale() || !isSameTable(scan.table, current())) return;
+      moveTo(nameOf(current()!));
+      await mark(outlet, source, scan, 'reading');
+      start();
+    });
+  }
+
   /** Reads the next chunk and the rekeyed rows, and sends them. It may come to nothing, and be called again. */
   async function step(source: string, server: ChunkSource, scan: Scan, isStale: () => boolean): Promise<void> {
-    await yieldToQueue(context);
+    await yieldToQueues(context);
     await clock.sleep(Math.max(0, dueAt - clock.monotonic()), host.signal);
     const startedAt = clock.monotonic();
     // In a turn, no transaction is half written: each is either before the cursor or in the window.
@@ -140,11 +171,11 @@ export function createTableReader(context: JobContext<Backfill>, nextNumber: () 
       const chunk = scanned?.chunk;
       const rows = currentRows(opened, rekeyed, { scanned: chunk, found }, where !== undefined);
       const count = job.now().count + (await writeReads(outlet, { table: scan.table, chunk, rows }, next));
-      const { read = [], ...place } = job.now().place!;
-      const reached = { ...place.table!, ...scanned?.progress, ...rekeyed.toSave() };
+      const reached = { ...current()!, ...scanned?.progress, ...rekeyed.toSave() };
       const isRead = reached.scanned === true && rekeyed.byKey.size === 0;
-      const moved = isRead ? { table: undefined, read: [...read, nameOf(reached)] } : { table: reached, read };
-      job.update({ count, trouble: undefined, place: { ...place, ...moved } });
+      job.update({ count, trouble: undefined, place: { ...job.now().place!, table: reached } });
+      if (isRead && hasMarkers) await mark(outlet, source, scan, 'read');
+      if (isRead) job.update({ place: afterTable(job.now().place!) });
       return scanned !== undefined || isRead;
     }
 
@@ -155,12 +186,7 @@ export function createTableReader(context: JobContext<Backfill>, nextNumber: () 
 
   if (current()?.mustStartOver) startOver();
   return {
-    /** Begins the place's table, whose keys are in this order. */
-    begin(order: string) {
-      rekeyed = new RekeyedRows();
-      window = undefined;
-      moveTo({ ...nameOf(current()!), order });
-    },
+    begin,
     afterTransaction() {
       if (hasKeysToSave && current()?.order !== undefined) moveTo({ ...current()!, ...rekeyed.toSave() });
       hasKeysToSave = false;

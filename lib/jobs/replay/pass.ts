@@ -7,7 +7,7 @@ import { ownValue } from '../../model/stream-state.ts';
 import type { Changes, Entry } from '../../source/feed.ts';
 import type { JobOutlet } from '../host.ts';
 import type { JobContext } from '../runner.ts';
-import { yieldToQueue } from '../waits.ts';
+import { yieldToQueues } from '../waits.ts';
 import { endOf, mayWrite, type PassEnd, type Standing } from './limits.ts';
 import { moveIn } from './place.ts';
 import { type Rereading, reread } from './reading.ts';
@@ -160,6 +160,6 @@ export function runPass(
       reading.merge.askAwaited();
       return Boolean(dueEntry(pass) || shouldEnd() || mayHoldLive(pass) || findEnd(pass));
     }
-    while (!shouldEnd() && !(await host.turn((outlet) => takeTurn(pass, outlet), hasWork))) await yieldToQueue(pass);
+    while (!shouldEnd() && !(await host.turn((outlet) => takeTurn(pass, outlet), hasWork))) await yieldToQueues(pass);
   });
 }

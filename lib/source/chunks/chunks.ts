@@ -36,6 +36,8 @@ export interface ChunkSource {
   read(scan: Scan, statements: string[], cursor: PlacedCursor): Promise<Chunk | undefined>;
   /** The same for the next rows in the key's order, or for the last row. */
   scan(scan: Scan, stretch: Stretch | 'last', cursor: PlacedCursor): Promise<Scanned | undefined>;
+  /** The same for all of a table without a key. The chunk is cut if that is more than `mostBytes`. */
+  readWhole(scan: Scan, mostBytes: number, cursor: PlacedCursor): Promise<Chunk | undefined>;
   /** The same in a snapshot, if it can take one. `statementsFor` may wait, and is given a position past the snapshot. */
   readAsOfNow(
     scan: Scan,
@@ -152,6 +154,12 @@ export async function openChunkSource(
         if (await becomesVisible(upTo)) return readRanges(scan, stretch);
         return asScanned(await selectLocking(scan, [scan.next(stretch)]), stretch);
       }),
+
+    // A locking read would lock every row.
+    readWhole: (scan, mostBytes, upTo) =>
+      reading(scan.table, async () =>
+        (await becomesVisible(upTo)) ? select(scan, [scan.next({ limit: Infinity })], mostBytes) : undefined,
+      ),
 
     readAsOfNow: (scan, statementsFor, upTo) =>
       reading(scan.table, async () => {

@@ -66,7 +66,7 @@ async function readColumns(server: Catalog, from: string) {
   };
 }
 
-/** The table has a key, or is a sequence. `condition` is SQL, in brackets. */
+/** Without a key, `next` gives the whole table. `condition` is SQL, in brackets. */
 export async function planScan(
   server: Catalog,
   { definition: table, kind }: FoundTable,
@@ -123,7 +123,7 @@ export async function planScan(
       .digest('hex')
       .slice(0, 16),
     next({ after, limit, until }, within) {
-      if (kind === 'sequence') return select('TRUE');
+      if (kind === 'sequence' || key.length === 0) return select('TRUE');
       const where = [after && `(${past(after)})`, within, condition].filter(Boolean).join(' AND ');
       return `${select(until ? past(until) : 'FALSE')}${where && ` WHERE ${where}`} ORDER BY ${orderBy(false)} LIMIT ${limit}`;
     },

@@ -40,6 +40,10 @@ export interface Search {
   expected: TableName[];
   /** For a search of the whole server. */
   patterns?: Patterns;
+  /** Tables without a key are wanted too, to be read whole. */
+  takesKeyless?: boolean;
+  /** With this, the tables that cannot be read are left out, and the others are not refused with them. */
+  onUnreadable?: ((error: Unreadable) => void) | undefined;
 }
 
 async function isDenied(source: string, server: Server, table: TableName): Promise<boolean> {
@@ -118,17 +122,23 @@ export async function findTables(
   search: Search,
   condition?: string,
 ): Promise<FoundTable[]> {
-  const definitions = await readCatalog(server, server.dialect, search.wanted, (table, reason) => {
-    throw new Unreadable(
-      `The definition of ${qualifiedName(table)} on ${source} cannot be read: ${reason}. Mend that, or name the other tables with --table.`,
-    );
-  });
-  await requireNoneHidden(source, server, search, definitions);
+  function refuse(error: unknown): void {
+    if (!search.onUnreadable || !(error instanceof Unreadable)) throw error;
+    search.onUnreadable(error);
+  }
+  const definitions = await readCatalog(server, server.dialect, search.wanted, (table, reason) =>
+    refuse(
+      new Unreadable(
+        `The definition of ${qualifiedName(table)} on ${source} cannot be read: ${reason}. Mend that, or name the other tables with --table.`,
+      ),
+    ),
+  );
+  await requireNoneHidden(source, server, search, definitions).catch(refuse);
   const kinds = await kindsOf(server);
   const found = definitions.map((definition) => ({ definition, kind: kinds.get(tableKey(definition)) }));
   const tables = found.filter(({ kind }) => kind !== 'sequence');
   const keyless = tables.map(({ definition }) => definition).filter(({ key }) => key.length === 0);
-  if (keyless.length > 0) {
+  if (keyless.length > 0 && !search.takesKeyless) {
     throw new Unreadable(
       `There is no primary key in ${listOf(keyless)} on ${source}, and a backfill reads in the order of the key. Add one (a unique key of NOT NULL columns will do), or name the other tables with --table.`,
     );
