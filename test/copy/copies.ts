@@ -16,6 +16,8 @@ export interface Copy {
   /** Spells a value from a column of the type `held`, which is of the type `type` in its source. */
   undo(printed: Buffer, held: string, type: string): string;
   empty(): Promise<unknown>;
+  /** Gives a function that restores the database to what it is now. */
+  backUp(): Promise<() => Promise<unknown>>;
   kill(): Promise<void>;
   start(): Promise<void>;
   stop(): Promise<void>;
@@ -32,6 +34,13 @@ export async function startMysqlCopy(options: ServerOptions = {}): Promise<Copy>
     "GRANT ALL ON copy.* TO copier@'127.0.0.1'",
   );
   await enter();
+  const empty = () => server.sql('DROP DATABASE copy', 'CREATE DATABASE copy', 'USE copy');
+  async function duplicate(from: string, to: string) {
+    for (const row of await server.sql<Record<string, string>>(`SHOW TABLES FROM ${from}`)) {
+      const [old, made] = [from, to].map((database) => `${database}.${Object.values(row)[0]}`);
+      await server.sql(`CREATE TABLE ${made} LIKE ${old}`, `INSERT INTO ${made} SELECT * FROM ${old}`);
+    }
+  }
   return {
     ...server,
     kind: 'mysql',
@@ -42,7 +51,16 @@ export async function startMysqlCopy(options: ServerOptions = {}): Promise<Copy>
     },
     nameOf: (name) => name,
     undo: fromMysql,
-    empty: () => server.sql('DROP DATABASE copy', 'CREATE DATABASE copy', 'USE copy'),
+    empty,
+    async backUp() {
+      await server.sql('CREATE DATABASE backup');
+      await duplicate('copy', 'backup');
+      return async () => {
+        await empty();
+        await duplicate('backup', 'copy');
+        await server.sql('DROP DATABASE backup');
+      };
+    },
     async start() {
       await server.start();
       await enter();
@@ -61,6 +79,17 @@ export async function startPostgresCopy(): Promise<Copy> {
     },
     nameOf: postgresName,
     undo: fromPostgres,
+    async backUp() {
+      await server.sql('CREATE DATABASE backup TEMPLATE copy OWNER copier');
+      return async () => {
+        const client = await server.connect('postgres');
+        await client.query('DROP DATABASE copy (FORCE)');
+        await client.query('ALTER DATABASE backup RENAME TO copy');
+        await client.end();
+        await server.kill();
+        await server.start();
+      };
+    },
     empty: () => server.sql('DROP SCHEMA public CASCADE', 'CREATE SCHEMA public AUTHORIZATION copier'),
   };
 }

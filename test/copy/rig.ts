@@ -13,6 +13,7 @@ import { type ServerOptions, startServer, type TestServer } from '../support/mys
 import { COPIER_PASSWORD } from '../support/postgres.ts';
 import { testRuntime } from '../support/runtime.ts';
 import { shopConfig } from '../support/shop.ts';
+import { until } from '../support/wait.ts';
 import { type Copy, startMysqlCopy, startPostgresCopy } from './copies.ts';
 import { differences, type Renames, readOrigins } from './oracle.ts';
 
@@ -47,7 +48,11 @@ export interface RigOptions {
 }
 
 export const NOTHING = { missing: 0, extra: 0, different: 0 };
-const ENV = { COPY_PASSWORD: COPIER_PASSWORD, HASH_KEY: 'a key that is long enough for hashing' };
+export const ENV = {
+  COPY_PASSWORD: COPIER_PASSWORD,
+  WRONG_PASSWORD: 'wrong-password',
+  HASH_KEY: 'a key that is long enough for hashing',
+};
 
 export type Rig = ReturnType<typeof rigOf>;
 
@@ -83,13 +88,27 @@ function rigOf({ shards, copies }: Servers, first: RigOptions) {
     return work(store).finally(() => store.close());
   }
 
-  /** `rowfan run --once`, without the cost of a process. */
-  const catchUp = () =>
+  const run = (once: boolean, { signal }: AbortController) =>
     withStore((store) => {
-      const { signal } = new AbortController();
       const { subscriptions } = config;
-      return runHost(config, store, runtime, { once: true, subscriptions, sqsPort: undefined, signal });
+      return runHost(config, store, runtime, { once, subscriptions, sqsPort: undefined, signal });
     });
+
+  /** `rowfan run --once`, without the cost of a process. */
+  const catchUp = () => run(true, new AbortController());
+
+  /** Gives what was logged. `--once` would wait ten seconds for the targets to recover. */
+  async function untilBothFail(): Promise<string[]> {
+    const [from, ending] = [logged.length, new AbortController()];
+    const running = run(false, ending);
+    const hasFailed = ({ kind }: Copy) =>
+      logged.slice(from).some((line) => /^(warn|error)/.test(line) && line.includes(kind));
+    await until('both subscriptions to fail', () => copies.every(hasFailed), 30).finally(() => {
+      ending.abort();
+      return running;
+    });
+    return logged.slice(from);
+  }
 
   /** Gives the jobs' ids, in the order of the copies. */
   const submit = (order: Parameters<typeof submitBackfill>[2]) =>
@@ -119,8 +138,8 @@ function rigOf({ shards, copies }: Servers, first: RigOptions) {
 
   return {
     space,
-    logged,
     catchUp,
+    untilBothFail,
     submit,
     verdicts,
     verify,
