@@ -48,6 +48,8 @@ const MODE_MASKS: [SqlMode, number][] = [
   ['ORACLE', 1 << 9],
   ['MAXDB', 1 << 12],
   ['NO_BACKSLASH_ESCAPES', 1 << 20],
+  ['STRICT', 0b11 << 21],
+  ['PAD_CHAR_TO_FULL_LENGTH', 1 << 31],
   // ANSI and the modes that imitate other servers have the same effect on what the server prints.
   ['NO_TABLE_OPTIONS', (0b11111 << 8) | (1 << 14) | (0b111 << 16)],
 ];

@@ -35,7 +35,8 @@ export function advance(progress: Progress, stream: string, changes: Change[]): 
   if (!sequences) return [];
   const key = `${stream}/${first.transaction.source}`;
   // A stale reader's chunk, which later live changes have overtaken. The next attempt reads those rows again.
-  if (first.op === 'read' && (progress.live[key] ?? '') > first.transaction.sequence) return [];
+  const isChunk = first.op === 'read' || first.table?.fate === 'whole';
+  if (isChunk && (progress.live[key] ?? '') > first.transaction.sequence) return [];
   const passed = sequences[key] ?? '';
   const fresh = sequenceOf(first) > passed ? changes : changes.filter((change) => sequenceOf(change) > passed);
   if (fresh.length > 0) sequences[key] = sequenceOf(fresh.at(-1)!);

@@ -43,4 +43,11 @@ export interface Query {
 }
 
 export type SqlMode =
-  'REAL_AS_FLOAT' | 'ANSI_QUOTES' | 'ORACLE' | 'MAXDB' | 'NO_BACKSLASH_ESCAPES' | 'NO_TABLE_OPTIONS';
+  | 'REAL_AS_FLOAT'
+  | 'ANSI_QUOTES'
+  | 'ORACLE'
+  | 'MAXDB'
+  | 'NO_BACKSLASH_ESCAPES'
+  | 'NO_TABLE_OPTIONS'
+  | 'STRICT'
+  | 'PAD_CHAR_TO_FULL_LENGTH';

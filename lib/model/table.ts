@@ -79,6 +79,10 @@ export interface TableDefinition extends TableName {
   fate?: Fate;
 }
 
+/** Whether a `ddl` with this table is a job's word to a copy, and no statement's. */
+export const isMarker = ({ fate }: TableDefinition): boolean =>
+  fate === 'reading' || fate === 'read' || fate === 'whole';
+
 export const qualifiedName = ({ database, name }: TableName): string => `${database}.${name}`;
 
 /** The definition for an event that carries no row, such as `ddl`. */

@@ -5,6 +5,7 @@ import { BatchWriter } from '../model/batch.ts';
 import type { ChangeHead } from '../model/change.ts';
 import { sliceMembers, toJson } from '../model/json.ts';
 import { imageJson } from '../model/row.ts';
+import type { ShownTable } from '../model/shown.ts';
 import type { TableDefinition } from '../model/table.ts';
 import { bodyOf } from '../rules/events.ts';
 
@@ -27,6 +28,12 @@ function without(hidden: Set<string>, body: string): string {
   return bodyOf(members);
 }
 
+/** A `ddl` has a column's value for all rows in its `fill`. */
+function withoutColumns(hidden: Set<string>, table: TableDefinition): ShownTable {
+  const columns = table.columns.filter(({ name }) => !hidden.has(name));
+  return { ...table, columns, ...(table.key.some((name) => hidden.has(name)) && { key: [], realKey: table.key }) };
+}
+
 class ConcealingWriter extends BatchWriter {
   readonly #isHidden: ReturnType<typeof columnMatcher>;
   readonly #patterns: ColumnPattern[];
@@ -42,10 +49,12 @@ class ConcealingWriter extends BatchWriter {
   override open(head: ChangeHead): void {
     const { op, table } = head;
     const hidden = table && this.#hidden(table);
+    this.#body = undefined;
+    if (table?.fate) return super.open({ ...head, table: withoutColumns(hidden!, table) });
     // A gap has no columns to go by, and its statement may hold values.
     const hides = hidden && (hidden.size > 0 || (op === 'gap' && this.#patterns.some((each) => each.appliesTo(table))));
     super.open(hides ? { ...head, statement: undefined } : head);
-    this.#body = hides ? { start: this.out.length, hidden } : undefined;
+    if (hides) this.#body = { start: this.out.length, hidden };
   }
 
   override close(): void {

@@ -7,9 +7,11 @@ import { qualifiedName, type TableDefinition, type TableName } from '../model/ta
 import { asGap, bodyOf, cascadeIn, isNamedIn, UNNAMED_CASCADE } from '../rules/events.ts';
 import { whyWithheld } from '../rules/treatments.ts';
 import { viewOf } from '../rules/view.ts';
+import { isCopy } from '../targets/registry.ts';
 import { groupingOf } from './groups.ts';
 import { sendToAll } from './notices.ts';
 import type { Plan, Subscriber } from './plan.ts';
+import { withMerged } from './shown.ts';
 
 const GAP_EVERY = 60_000;
 
@@ -35,9 +37,11 @@ export class CascadeGaps {
   }
 }
 
-export function planCascades({ rules, cascadeGaps }: Subscriber, real: TableDefinition): Plan {
+export function planCascades(subscriber: Subscriber, real: TableDefinition): Plan {
+  const { rules, cascadeGaps } = subscriber;
   const view = viewOf(rules, real);
-  const { table } = view;
+  const copies = isCopy(rules);
+  const table = copies ? withMerged(subscriber, view.table) : view.table;
   const { ofTable, ofRow } = groupingOf(rules, table);
   const withheld = whyWithheld(rules, real);
   const watched = rules.changed?.map((name) => findColumn(real, name)?.name);
@@ -62,7 +66,7 @@ export function planCascades({ rules, cascadeGaps }: Subscriber, real: TableDefi
     }
     const isWatched = (name: string) => watched?.includes(name) ?? true;
     if (set && ![...set.keys()].some(isWatched)) return 'unchanged';
-    const group = onlyGroup(match!, set);
+    const group = onlyGroup(match!, set) ?? (copies ? ofTable : undefined);
     if (group === undefined) sendToAll(recipient, rules, head, bodyOf(members));
     else recipient.send(group, withBody(head, bodyOf(members)));
     return 'passes';

@@ -5,8 +5,9 @@ import { findColumn } from '../match/where.ts';
 import type { Image } from '../model/row.ts';
 import { fold } from '../model/same-value.ts';
 import { qualifiedName, type TableDefinition } from '../model/table.ts';
+import { isCopy } from '../targets/registry.ts';
 
-type Partitioning = Pick<SubscriptionConfig, 'concurrency' | 'partitionBy'>;
+type Partitioning = Pick<SubscriptionConfig, 'concurrency' | 'partitionBy'> & Parameters<typeof isCopy>[0];
 
 /** Starts the name of each message group. */
 export function generationOf({ concurrency, partitionBy }: Partitioning): string {
@@ -34,11 +35,14 @@ export interface Grouping {
 }
 
 /** `table` and the images are as the subscriber sees them, so that a group cannot give away what is hidden. */
-export function groupingOf({ concurrency, partitionBy }: Partitioning, table: TableDefinition): Grouping {
+export function groupingOf(subscription: Partitioning, table: TableDefinition): Grouping {
+  const { concurrency, partitionBy } = subscription;
   const ofTable = hash(qualifiedName(table)) % concurrency;
   const chosen = Array.isArray(partitionBy) ? partitionBy.map((name) => findColumn(table, name)?.name) : undefined;
   const names = chosen?.every((name) => name !== undefined) ? chosen : table.key;
   if (concurrency === 1 || partitionBy === 'table' || names.length === 0) return { ofTable };
+  // A copy is sent the whole of a table without a key in one message.
+  if (table.key.length === 0 && isCopy(subscription)) return { ofTable };
 
   // The table's name is left out, so that one customer's rows in several tables keep their order.
   function ofRow(image: Image): number | undefined {

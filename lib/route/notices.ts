@@ -1,20 +1,19 @@
 // The changes that carry no row: `truncate`, `ddl`, `gap` and `done`.
 
-import { hasWildcard, splitName, unquoteName } from '../match/glob.ts';
-import { tableMatcher } from '../match/tables.ts';
 import { parseWhere } from '../match/where.ts';
 import { type Change, type ChangeHead, type Op, withBody } from '../model/change.ts';
 import { toJson } from '../model/json.ts';
 import { readBody } from '../model/row.ts';
-import type { ShownTable } from '../model/shown.ts';
-import { qualifiedName, type TableDefinition, type TableName } from '../model/table.ts';
+import { isMarker, nameOnly, qualifiedName, type TableDefinition } from '../model/table.ts';
 import { asGap, bodyOf } from '../rules/events.ts';
+import { fatedView } from '../rules/fates.ts';
 import { showsSql } from '../rules/statements.ts';
-import type { Rules } from '../rules/treatments.ts';
-import { newName, viewOf } from '../rules/view.ts';
-import { traitsOf } from '../targets/registry.ts';
+import { type Rules, whyWithheld } from '../rules/treatments.ts';
+import { viewOf } from '../rules/view.ts';
+import { isCopy, traitsOf } from '../targets/registry.ts';
 import { groupingOf } from './groups.ts';
 import type { Plan, Recipient, Subscriber } from './plan.ts';
+import { withMerged } from './shown.ts';
 
 const RECOLLATED = 'A column that "where" reads has a new collation, so other rows may match. Backfill the table.';
 
@@ -28,19 +27,6 @@ export function sendToAll(recipient: Recipient, rules: Rules, head: ChangeHead, 
   }
 }
 
-/** Whether more than one real table may arrive under this name. */
-function isSharedName(rules: Rules, shown: TableName): boolean {
-  const isTarget = (target: string) => splitName(target).map(unquoteName).join('.') === qualifiedName(shown);
-  const globs = rules.rename.filter(([, target]) => isTarget(target)).map(([glob]) => glob);
-  const isOwnName = tableMatcher(rules)(shown) && !newName(rules, shown);
-  return globs.length + Number(isOwnName) > 1 || globs.some((glob) => splitName(glob).some(hasWildcard));
-}
-
-function shownTable({ rules, hasShards }: Subscriber, real: TableDefinition): ShownTable {
-  const { table } = viewOf(rules, real);
-  return hasShards || isSharedName(rules, table) ? { ...table, merged: true } : table;
-}
-
 /** Whether a mirror's `where` reads one of these columns. `names` is JSON text. */
 function mirrorsBy({ mirror, where }: Rules, names: string): boolean {
   if (!mirror || where === undefined) return false;
@@ -48,16 +34,33 @@ function mirrorsBy({ mirror, where }: Rules, names: string): boolean {
   return parseWhere(where).columns.some(({ name }) => columns.includes(name.toLowerCase()));
 }
 
+/** A copy goes by the fate alone. */
+function planFate(subscriber: Subscriber, real: TableDefinition): Plan {
+  const { rules } = subscriber;
+  if (real.fate !== 'absent' && whyWithheld(rules, real)) return () => 'withheld';
+  const table = withMerged(subscriber, fatedView(rules, real));
+  const { ofTable } = groupingOf(rules, table);
+  return (change, recipient) => {
+    recipient.send(ofTable, withBody({ ...change, table, statement: undefined }, ''));
+    return 'passes';
+  };
+}
+
 export function planNotices(subscriber: Subscriber, real: TableDefinition | undefined): Plan {
   const { rules } = subscriber;
+  const copies = isCopy(rules);
+  if (real?.fate) {
+    if (copies) return planFate(subscriber, real);
+    return isMarker(real) ? () => 'op' : planNotices(subscriber, nameOnly(real));
+  }
   const { concurrency, partitionBy } = rules;
   const ops = new Set<Op>([...rules.ops, 'done', 'gap']);
-  const table = real && shownTable(subscriber, real);
+  const table = real && withMerged(subscriber, viewOf(rules, real).table);
   const ofTable = table ? groupingOf(rules, table).ofTable : 0;
-  const namesShard = traitsOf(rules).namesShard || !table?.merged;
+  const namesShard = copies || traitsOf(rules).namesShard || !table?.merged;
 
   function send(recipient: Recipient, head: ChangeHead, body: string): void {
-    const isOnce = concurrency === 1 || head.op === 'gap' || (table && partitionBy === 'table');
+    const isOnce = concurrency === 1 || head.op === 'gap' || (table && (copies || partitionBy === 'table'));
     if (isOnce) recipient.send(ofTable, withBody(head, body));
     else sendToAll(recipient, rules, head, body);
   }

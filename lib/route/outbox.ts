@@ -4,6 +4,7 @@ import { type Batch, BatchWriter, type Part } from '../model/batch.ts';
 import { BEGIN_ORDINAL, type Change, COMMIT_ORDINAL, copyChange, type Transaction, withBody } from '../model/change.ts';
 import { qualifiedName } from '../model/table.ts';
 import { MOST_MESSAGE_BYTES } from '../store/store.ts';
+import { isCopy } from '../targets/registry.ts';
 import type { Recipient } from './plan.ts';
 import { Spreads } from './spreads.ts';
 
@@ -43,6 +44,10 @@ function isWhole({ parts }: Batch, changes: Change[]): boolean {
   return parts.every((part) => part.changes.length > 0 && part.changes.every(isNext)) && at === changes.length;
 }
 
+/** A copy with one group holds a large transaction back until its `commit`. */
+export const awaitsLarge = (subscription: SubscriptionConfig): boolean =>
+  subscription.concurrency === 1 && isCopy(subscription);
+
 export class Outbox implements Recipient {
   readonly subscription: SubscriptionConfig;
   readonly hashKey: string | undefined;
@@ -54,6 +59,7 @@ export class Outbox implements Recipient {
   readonly #ended = new Set<Transaction>();
   readonly #wantsBegin: boolean;
   readonly #wantsCommit: boolean;
+  readonly #awaitsLarge: boolean;
   /** The transaction that the subscription was last given an event of. */
   #begun: Transaction | undefined;
   /** Where in `gaps` those of the latest transaction start. */
@@ -65,6 +71,7 @@ export class Outbox implements Recipient {
     this.spreads = new Spreads(subscription, hashKey);
     this.#wantsBegin = subscription.ops.includes('begin');
     this.#wantsCommit = subscription.ops.includes('commit');
+    this.#awaitsLarge = awaitsLarge(subscription);
   }
 
   /** A large transaction begins whether or not an event follows, since route remembers nothing between batches. */
@@ -91,7 +98,8 @@ export class Outbox implements Recipient {
 
   end({ transaction, closes }: Part): void {
     if (closes && transaction.large) this.#ended.add(transaction);
-    if (closes && this.#wantsCommit && this.#begun === transaction) this.#mark('commit', transaction, COMMIT_ORDINAL);
+    const wantsCommit = this.#wantsCommit || (this.#awaitsLarge && transaction.large);
+    if (closes && wantsCommit && this.#begun === transaction) this.#mark('commit', transaction, COMMIT_ORDINAL);
   }
 
   /** Each group's batches, in order. A group that gets all of `source` as it is gets its very bytes. */

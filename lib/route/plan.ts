@@ -4,16 +4,18 @@ import { Undecided } from '../match/where.ts';
 import { type Change, hasRow, type Op, withBody } from '../model/change.ts';
 import { type Image, newImage, type Row, readRow, readSteadyKey, rowBody } from '../model/row.ts';
 import { fold } from '../model/same-value.ts';
-import type { TableDefinition } from '../model/table.ts';
+import { isMarker, type TableDefinition } from '../model/table.ts';
 import { asGap, asSide, NO_HASH_KEY, PARTIAL_INSERT, TOO_LARGE, undecidedReason } from '../rules/events.ts';
 import type { Finding } from '../rules/filter.ts';
 import { safeFilterOf } from '../rules/safe-filter.ts';
 import { showsDml } from '../rules/statements.ts';
 import { type Rules, whyWithheld } from '../rules/treatments.ts';
 import { viewOf } from '../rules/view.ts';
+import { isCopy } from '../targets/registry.ts';
 import { type CascadeGaps, planCascades } from './cascades.ts';
 import { groupingOf } from './groups.ts';
 import { planNotices } from './notices.ts';
+import { withMerged } from './shown.ts';
 
 /** A subscription on one stream, with what route alone knows of it. */
 export interface Subscriber {
@@ -47,9 +49,11 @@ function rowOf(change: Change): Row {
   return parsed.row;
 }
 
-function planRows(rules: Rules, real: TableDefinition): Plan {
+function planRows(subscriber: Subscriber, real: TableDefinition): Plan {
+  const { rules } = subscriber;
   const filter = safeFilterOf(rules, real);
-  const { table, treatments, project } = viewOf(rules, real);
+  const { table: shown, treatments, project } = viewOf(rules, real);
+  const table = isCopy(rules) ? withMerged(subscriber, shown) : shown;
   const { ofTable, ofRow, columns } = groupingOf(rules, table);
   const goesByKey = columns?.every((name) => table.key.includes(name));
   const needsHashKey = [...treatments.values()].includes('hash');
@@ -141,9 +145,10 @@ export function planOf(subscriber: Subscriber, table: TableDefinition | undefine
   return (change, recipient) => {
     if (table && hasRow(change.op)) {
       if (change.op === 'read') cascadeGaps.forget(table);
-      return ops.has(change.op) ? (rows ??= planRows(rules, table))(change, recipient) : 'op';
+      return ops.has(change.op) ? (rows ??= planRows(subscriber, table))(change, recipient) : 'op';
     }
     if (table && change.op === 'cascade') return (cascades ??= planCascades(subscriber, table))(change, recipient);
+    if (table && isMarker(table)) cascadeGaps.forget(table);
     return (notices ??= planNotices(subscriber, table))(change, recipient);
   };
 }

@@ -7,7 +7,7 @@ import type { Transaction } from '../model/change.ts';
 import type { TableDefinition } from '../model/table.ts';
 import { rulesOf } from '../rules/treatments.ts';
 import { CascadeGaps } from './cascades.ts';
-import { Outbox } from './outbox.ts';
+import { awaitsLarge, Outbox } from './outbox.ts';
 import { type Plan, planOf, type Verdict } from './plan.ts';
 import type { Spreads } from './spreads.ts';
 
@@ -50,9 +50,10 @@ function streamRouter(config: Config, stream: string): Router {
     cascadeGaps: new CascadeGaps(),
   }));
   const matchers = subscriptions.map((subscription) => tableMatcher(subscription));
-  const marking = subscriptions.flatMap(({ name, ops }, index) =>
-    ops.includes('begin') || ops.includes('commit') ? [{ index, name }] : [],
-  );
+  const marking = subscriptions.flatMap((subscription, index) => {
+    const { name, ops } = subscription;
+    return ops.includes('begin') || ops.includes('commit') || awaitsLarge(subscription) ? [{ index, name }] : [];
+  });
 
   const findTakers = (table: TableDefinition | undefined): Taker[] =>
     subscriptions.flatMap((subscription, index) =>

@@ -83,8 +83,9 @@ export class Spreads {
 
   /** Undefined for what goes to the group of its rows. */
   #spreadOf(change: Change, { wanders }: TableFacts): string | undefined {
-    const { op, transaction, ordinal } = change;
-    if (hasRow(op)) return undefined;
+    const { op, table, transaction, ordinal } = change;
+    // A table without a key has one group, in which its rows must follow `whole` with no fence between.
+    if (hasRow(op) || table?.fate === 'whole') return undefined;
     if (op === 'cascade') {
       const body = readBody(change);
       // Keys that it frees are not named, and may come back in any group.

@@ -6,7 +6,8 @@ import { parseWhere, Undecided } from '../match/where.ts';
 import { asBlank, type Change, hasRow, isBlank, withBody } from '../model/change.ts';
 import { type Image, newImage, type Row, readBody, readRow, rowBody } from '../model/row.ts';
 import type { ShownColumn, ShownTable } from '../model/shown.ts';
-import { caseless } from '../model/table.ts';
+import { caseless, isMarker, nameOnly } from '../model/table.ts';
+import { isCopy } from '../targets/registry.ts';
 import {
   asGap,
   asSide,
@@ -23,7 +24,7 @@ import type { Finding } from './filter.ts';
 import { safeFilterOf } from './safe-filter.ts';
 import { showsDml, showsSql } from './statements.ts';
 import { type Rules, rulesOf, type Treatment, treatmentsOf, whyWithheld } from './treatments.ts';
-import { REDACTED, treat, whereNote } from './view.ts';
+import { REDACTED, treat, type View, whereNote } from './view.ts';
 
 /**
  * Gives each change as it may go out now, with its id: as it is, masked, a gap, or a blank. Where nothing more is
@@ -98,6 +99,19 @@ function noticeStep(rules: Rules, real: ShownTable | undefined, change: Change):
   return withBody(change, bodyOf(members));
 }
 
+/** For a `ddl` with a fate. The rows that a copy has are those of the rules that this has met. */
+function fateStep(rules: Rules, queued: ShownTable, { table: shown }: View, withheld: string | undefined): Step {
+  if (!isCopy(rules)) {
+    const table = { ...nameOnly(queued), origin: queued.origin, merged: queued.merged };
+    return (change) => (isMarker(queued) ? undefined : { ...change, table });
+  }
+  if (withheld && queued.fate !== 'absent') return () => undefined;
+  const passed = whereNote(rules);
+  if (queued.columns.length === 0 || (shown === queued && passed === queued.passed)) return (change) => change;
+  const table: ShownTable = { ...shown, passed, fate: queued.fate === 'kept' ? 'changed' : queued.fate };
+  return (change) => ({ ...change, table });
+}
+
 function stepOf(rules: Rules, queued: ShownTable): Step {
   const real = { ...queued, ...queued.origin, key: queued.realKey ?? queued.key };
   // Under column rules, version 1 did not keep that a server ignores case.
@@ -106,6 +120,7 @@ function stepOf(rules: Rules, queued: ShownTable): Step {
   const where = whereOf(rules, real);
   const isMasked = maskFinder(real);
   const view = treat(queued, owedTreatments(rules, real), isMasked);
+  if (queued.fate) return fateStep(rules, queued, view, withheld);
   const { project } = view;
   const table = where ? { ...view.table, passed: whereNote(rules) } : view.table;
   const keepsStatement = showsDml(rules);

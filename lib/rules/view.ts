@@ -22,13 +22,21 @@ export const whereNote = ({ where, mirror }: Rules): string | undefined =>
   where === undefined ? undefined : createHash('sha256').update(`${mirror} ${where}`).digest('base64url').slice(0, 16);
 
 function shownColumn(column: ShownColumn, treated: Treatment = 'drop'): ShownColumn[] {
-  const { name, nullable, formerNames, copiedNames } = column;
+  const { name, nullable, formerNames, copiedNames, from, respelt, fill } = column;
   if (treated === 'drop') return [];
   if (treated === 'keep') return [column];
   if (treated === 'print') return [{ ...column, treated }];
   const masked = { type: 'varchar', nullable: nullable && treated === 'hash', length: 64, charset: 'utf8mb4' } as const;
-  return [{ name, ...masked, formerNames, copiedNames, treated }];
+  const source =
+    treated === 'redact'
+      ? { from, fill: fill && REDACTED }
+      : { from, respelt, fill: fill === 'null' ? fill : undefined };
+  return [{ name, ...masked, formerNames, copiedNames, ...source, treated }];
 }
+
+/** Whether a copy can tell its values after a `ddl`. A hash is of the spelling. */
+const isDerivable = ({ from, fill, respelt, treated }: ShownColumn) =>
+  fill !== undefined || (from !== undefined && !(respelt && treated === 'hash'));
 
 /** Undefined where `rename` leaves the table alone. */
 export function newName({ rename }: Pick<Rules, 'rename'>, table: TableName) {
@@ -82,7 +90,8 @@ export function treat(
       treatments.get(name) === 'keep' ? row.changed?.includes(name) : tellsValue(name),
     ),
   });
-  return { table: { ...real, columns, key, realKey }, treatments, project };
+  const fate = real.fate === 'kept' && !columns.every(isDerivable) ? 'changed' : real.fate;
+  return { table: { ...real, columns, key, realKey, fate }, treatments, project };
 }
 
 export function viewOf(rules: Rules, real: ShownTable): View {

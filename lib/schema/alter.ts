@@ -89,13 +89,23 @@ function alterColumns(before: Table, alteration: Alteration, defaults: Defaults,
     column.formerNames = column.formerNames.flatMap((name) => columnNamed(columns, name)?.name ?? []);
     if (column.formerNames.length === 0) delete column.formerNames;
   }
-  return { columns, successors };
+  return { columns, successors, clauses };
 }
 
 export const emptyTable = (defaults: Defaults): Table => ({ ...defaults, columns: [], indexes: [] });
 
+export interface Altered {
+  table: Table;
+  /** By the name of each old column that stays. */
+  successors: Map<string, TableColumn>;
+  /** Those that took effect, each with its column in `table`. */
+  clauses: (ColumnClause & { column: TableColumn })[];
+}
+
+export const alterTable = (...given: Parameters<typeof applyAlteration>): Table => applyAlteration(...given).table;
+
 /** `database` is what CHARSET DEFAULT means. Throws Unfollowable, and never changes `before`. */
-export function alterTable(before: Table, alteration: Alteration, database: Defaults, dialect: Dialect): Table {
+export function applyAlteration(before: Table, alteration: Alteration, database: Defaults, dialect: Dialect): Altered {
   if (alteration.problem) throw new Unfollowable(alteration.problem);
   if (Math.max(alteration.columns.length, alteration.indexes.length) > MOST_COLUMNS) {
     throw new Unfollowable('it has more columns or indexes than a table can');
@@ -112,7 +122,7 @@ export function alterTable(before: Table, alteration: Alteration, database: Defa
     throw new Unfollowable('it sets two different collations');
   const { charset, collate } = convertTo ?? stated ?? before;
 
-  const { columns, successors } = alterColumns(before, alteration, { charset, collate }, dialect);
+  const { columns, successors, clauses } = alterColumns(before, alteration, { charset, collate }, dialect);
   const after: Table = { ...before, charset, collate, columns };
   const period = alteration.period ?? before.period?.map((name) => successors.get(name)?.name ?? name);
   if (period) {
@@ -134,5 +144,5 @@ export function alterTable(before: Table, alteration: Alteration, database: Defa
   else delete after.constraints;
 
   alterIndexes(before, after, alteration, successors, dialect);
-  return after;
+  return { table: after, successors, clauses };
 }

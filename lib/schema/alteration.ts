@@ -14,8 +14,14 @@ export interface ColumnSpec extends Omit<TableColumn, 'labels'> {
   binary?: boolean;
 }
 
+/** What follows DEFAULT. */
+export type Initial = { kind: 'number' | 'string'; text: string } | { kind: 'null' } | { kind: 'other' };
+
 export interface ColumnClause {
   column: ColumnSpec;
+  initial?: Initial;
+  /** It is a FLOAT(M,D) or a DOUBLE(M,D). */
+  rounds?: boolean;
   /** The column that CHANGE or MODIFY replaces. */
   replaces?: string;
   place?: 'first' | { after: string };
@@ -67,6 +73,8 @@ export interface Alteration {
   dropColumns: { name: string; ifExists: boolean }[];
   renameColumns: Rename[];
   visibility: { name: string; invisible: boolean }[];
+  /** The columns whose default ALTER COLUMN sets or drops. */
+  newDefaults?: string[];
   indexes: IndexSpec[];
   /** DROP CONSTRAINT may mean a unique index, a foreign key or a check. */
   dropIndexes: { name: string; ifExists: boolean; constraint?: boolean }[];

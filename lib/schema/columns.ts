@@ -19,7 +19,7 @@ import { Unfollowable } from './words.ts';
 
 export const TEXTS: ColumnType[] = ['tinytext', 'text', 'mediumtext', 'longtext'];
 export const BLOBS: ColumnType[] = ['tinyblob', 'blob', 'mediumblob', 'longblob'];
-const CAPACITIES = [0xff, 0xffff, 0xffffff, Number.POSITIVE_INFINITY];
+export const CAPACITIES = [0xff, 0xffff, 0xffffff, Number.POSITIVE_INFINITY];
 const LONGEST_VARCHAR = 0xffff;
 /** Charsets in which even ASCII takes several bytes. */
 const WIDE = /^(ucs2|utf16|utf16le|utf32)$/;

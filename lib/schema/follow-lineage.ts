@@ -22,7 +22,7 @@ import type { Schema } from './schema.ts';
 import { inPlaceOf } from './untraced.ts';
 import { sameName } from './words.ts';
 
-const lastColumns = (schema: Schema, name: TableName) =>
+export const lastColumns = (schema: Schema, name: TableName): Outline | undefined =>
   outlineOf(schema.relation(name)) ?? lineageOf(schema, name).last;
 
 function alteredOutline(before: Outline, alteration: Alteration): Outline {

@@ -1,13 +1,15 @@
 // Advances the schema over one DDL statement, and says which events the statement gives.
 import { type Position, positionText } from '../model/position.ts';
 import type { TableName } from '../model/table.ts';
-import { alterTable, emptyTable } from './alter.ts';
+import { type Altered, applyAlteration, emptyTable } from './alter.ts';
 import type { Alteration } from './alteration.ts';
 import { resolved } from './columns.ts';
+import { alteredRows, type Outcome } from './fates.ts';
 import {
   alterLineage,
   createLineage,
   dropLineage,
+  lastColumns,
   moveLineage,
   selectLineage,
   shareLineage,
@@ -32,6 +34,8 @@ export interface Effect {
   rows?: Removal;
   /** Of a `ddl` that keeps the rows: the columns whose values now compare by another collation. */
   recollated?: string[];
+  /** Of a `ddl`. */
+  outcome?: Outcome;
 }
 
 export interface Followed {
@@ -50,6 +54,8 @@ interface Context {
   emit: (op: Effect['op'], table: TableName, reason?: string) => void;
   contradict: () => void;
   rows: ReturnType<typeof watchRows>;
+  /** By the key of each name, where a step knows more than that its table was replaced. */
+  outcomes: Map<string, Outcome | undefined>;
 }
 
 const ABSENT: Relation = { kind: 'absent' };
@@ -77,12 +83,12 @@ function altered(
   name: TableName,
   table: Table,
   alteration: Alteration,
+  observe?: (result: Altered) => void,
 ): Relation {
   try {
-    return {
-      kind: 'table',
-      table: alterTable(table, alteration, schema.databaseDefaults(name.database), schema.dialect),
-    };
+    const result = applyAlteration(table, alteration, schema.databaseDefaults(name.database), schema.dialect);
+    observe?.(result);
+    return { kind: 'table', table: result.table };
   } catch (error) {
     if (!(error instanceof Unfollowable)) throw error;
     if (error instanceof Contradiction) contradict();
@@ -116,12 +122,19 @@ function created(context: Context, { table: name, like, alteration }: CreateTabl
   return relation.kind === 'table' ? { kind: 'table', table: { ...relation.table, triggerless: true } } : relation;
 }
 
+/** The step did nothing to these names, or may have done nothing. */
+function leaveAlone({ schema, outcomes }: Context, ...names: TableName[]): void {
+  for (const key of names.map((name) => schema.keyOf(name)))
+    if (!outcomes.has(key)) outcomes.set(key, { kind: 'untouched' });
+}
+
 function create(context: Context, step: CreateTable): void {
   const { schema, ddl, subject, emit, contradict } = context;
   const { table: name, ifNotExists, alteration } = step;
   if (step.temporary) return schema.setTemporary(name, ddl.session, context.file);
   emit('ddl', name);
   const before = schema.relation(name);
+  if (ifNotExists) leaveAlone(context, name);
   if (exists(before)) {
     // The statement is logged even if it did nothing.
     if (ifNotExists) return;
@@ -130,6 +143,7 @@ function create(context: Context, step: CreateTable): void {
   if (alteration.gap) emit('gap', name, alteration.gap);
   const relation = created(context, step);
   if (!ifNotExists || before?.kind === 'absent') {
+    context.outcomes.set(schema.keyOf(name), { kind: 'created' });
     context.rows.created(name, step.replace || exists(before));
     createLineage(schema, name, step.like, alteration);
     schema.setRelation(name, relation);
@@ -174,7 +188,8 @@ function foundNothing(schema: Schema, from: TableName, to: TableName): boolean {
   return found?.kind === 'absent' || (!exists(found) && exists(schema.relation(to)));
 }
 
-function move({ schema, rows }: Context, from: TableName, to: TableName, relation: Relation): void {
+function move({ schema, rows, outcomes }: Context, from: TableName, to: TableName, relation: Relation): void {
+  if (schema.keyOf(from) !== schema.keyOf(to)) outcomes.set(schema.keyOf(to), undefined);
   if (relation.kind !== 'view') moveLineage(schema, from, to, rows.moved(from, to));
   moveForeignKeys(schema, from, to);
   schema.setRelation(from, ABSENT);
@@ -200,10 +215,14 @@ function alter(context: Context, { table: name, alteration }: AlterTable): void 
     for (const each of names) emit('ddl', each);
     if (gap) for (const each of names) emit('gap', each, gap);
   }
-  if (alteration.ifExists && foundNothing(schema, name, renameTo)) return;
+  if (alteration.ifExists && foundNothing(schema, name, renameTo)) return leaveAlone(context, name, renameTo);
   if (relation.kind !== 'view') alterLineage(schema, name, alteration, context.ddl.failed);
-  if (relation.kind === 'table') relation = altered(context, name, relation.table, alteration);
-  else if (relation.kind === 'unknown') relation = alteredUnknown(context, name, relation, alteration);
+  if (relation.kind === 'table') {
+    const { table } = relation;
+    relation = altered(context, name, table, alteration, (result) =>
+      context.outcomes.set(schema.keyOf(name), alteredRows(table, result, alteration, context.ddl.sqlMode)),
+    );
+  } else if (relation.kind === 'unknown') relation = alteredUnknown(context, name, relation, alteration);
   schema.setRelation(name, relation);
   if (alteration.renameTo) move(context, name, renameTo, relation);
   alterForeignKeys(schema, renameTo, alteration);
@@ -217,7 +236,7 @@ function rename(context: Context, from: TableName, to: TableName, ifExists: bool
   if (onTemporary(context, from, to)) return;
   const relation = existing(context, from, ifExists);
   if (relation.kind !== 'view') for (const name of [from, to]) emit('ddl', name);
-  if (ifExists && foundNothing(schema, from, to)) return;
+  if (ifExists && foundNothing(schema, from, to)) return leaveAlone(context, from, to);
   if (exists(schema.relation(to)) && schema.keyOf(from) !== schema.keyOf(to)) context.contradict();
   move(context, from, to, relation);
 }
@@ -301,6 +320,23 @@ function apply(context: Context, step: Step): void {
   }
 }
 
+const isAwaited = (schema: Schema, name: TableName) => schema.note('swap', name) === 'awaited';
+
+/** The columns that a copy has under this name. It keeps those of a table that is halfway through a swap. */
+function columnsAt(schema: Schema, name: TableName): string[] {
+  const isGone = schema.relation(name)?.kind === 'absent' && !isAwaited(schema, name);
+  return isGone ? [] : (lastColumns(schema, name) ?? []).map((column) => column.name);
+}
+
+/** After the last step. */
+function outcomeAt({ schema, ddl, outcomes }: Context, name: TableName, former: string[] = []): Outcome {
+  const replaced: Outcome = { kind: 'replaced', former };
+  if (ddl.failed) return replaced;
+  if (isAwaited(schema, name)) return { kind: 'untouched' };
+  if (schema.relation(name)?.kind.match(/absent|view/)) return { kind: 'absent' };
+  return outcomes.get(schema.keyOf(name)) ?? replaced;
+}
+
 export function followDdl(schema: Schema, ddl: Ddl, position: Position): Followed {
   let contradicts = false;
   const contradict = () => void (contradicts = !ddl.failed);
@@ -315,8 +351,11 @@ export function followDdl(schema: Schema, ddl: Ddl, position: Position): Followe
   }
   const rows = watchRows(schema);
   settleLearned(schema);
-  const earlier = new Map(ddl.steps.flatMap(namesIn).map((name) => [schema.keyOf(name), schema.relation(name)]));
-  for (const step of ddl.steps) apply({ schema, ddl, subject, file: position.file, emit, contradict, rows }, step);
+  const named = ddl.steps.flatMap(namesIn);
+  const earlier = new Map(named.map((name) => [schema.keyOf(name), schema.relation(name)]));
+  const former = new Map(named.map((name) => [schema.keyOf(name), columnsAt(schema, name)]));
+  const context: Context = { schema, ddl, subject, file: position.file, emit, contradict, rows, outcomes: new Map() };
+  for (const step of ddl.steps) apply(context, step);
   for (const [table, removal] of rows.removals()) {
     emit('ddl', table);
     effects.get(`ddl ${schema.keyOf(table)}`)!.rows = ddl.failed ? 'replaced' : removal;
@@ -324,6 +363,9 @@ export function followDdl(schema: Schema, ddl: Ddl, position: Position): Followe
   for (const effect of [...effects.values()].filter(({ op, rows }) => op === 'ddl' && !rows)) {
     const names = recollatedColumns(earlier.get(schema.keyOf(effect.table)), schema.relation(effect.table));
     if (names.length > 0) effect.recollated = names;
+  }
+  for (const effect of effects.values()) {
+    if (effect.op === 'ddl') effect.outcome = outcomeAt(context, effect.table, former.get(schema.keyOf(effect.table)));
   }
   if (ddl.failed) {
     for (const { op, table } of effects.values()) {

@@ -1,6 +1,6 @@
 // Reads a column's type and attributes.
 import type { ColumnType } from '../model/table.ts';
-import type { Alteration, ColumnClause, ColumnSpec, ForeignKeySpec } from './alteration.ts';
+import type { Alteration, ColumnClause, ColumnSpec, ForeignKeySpec, Initial } from './alteration.ts';
 import { canHold } from './columns.ts';
 import { ENCODING_WORDS, readEncoding, withDefaultCollate } from './parse-encoding.ts';
 import { readNamesIn } from './parse-select.ts';
@@ -110,7 +110,7 @@ function inParentheses<Item>(words: Words, item: (words: Words) => Item): Item[]
   return items;
 }
 
-function readType(words: Words, name: string): ColumnSpec {
+function readType(words: Words, name: string): ColumnSpec & Pick<ColumnClause, 'rounds'> {
   const modes = words.query.sqlMode ?? [];
   const family = words.keyword(1) === '.' ? words.setting() : undefined;
   words.take('.');
@@ -120,12 +120,13 @@ function readType(words: Words, name: string): ColumnSpec {
   const spelling = words.take(...PHRASES) ?? (family || TYPES.has(words.keyword()) ? words.name().toUpperCase() : '');
   const type = TYPES.get(spelling) ?? words.fail('a known type');
 
-  const column: ColumnSpec = { name, type, nullable: true };
+  const column: ReturnType<typeof readType> = { name, type, nullable: true };
   if (national || /^N(VAR)?CHAR/.test(spelling)) column.charset = 'utf8mb3';
   if (type === 'enum' || type === 'set') {
     return { ...column, labels: inParentheses(words, readStoredLabel), reprinted: words.query.printed === 'perhaps' };
   }
   const [size, scale] = inParentheses(words, readSize);
+  if ((type === 'float' || type === 'double') && scale !== undefined) column.rounds = true;
 
   if (spelling.startsWith('BOOL')) return { ...column, boolean: true };
   if (spelling === 'SERIAL') return { ...column, unsigned: true, nullable: false, autoIncrement: true };
@@ -150,6 +151,26 @@ function skipValue(words: Words): void {
   if (words.take('CASE')) words.skipTo('END');
   words.take('NEXT VALUE FOR', 'PREVIOUS VALUE FOR');
   words.skip();
+}
+
+/** Whether the server reads this string as it stands. */
+function isPlain({ query }: Words, text: string): boolean {
+  const { clientCharset = 'utf8mb4', connectionCharset = clientCharset } = query;
+  if (/[\p{C}\ufffd\u{10000}-\u{10ffff}]/u.test(text)) return false;
+  return [clientCharset, connectionCharset].every((charset) => canHold(charset === 'binary' ? 'ascii' : charset, text));
+}
+
+/** The default that is ahead. */
+function initialAt(words: Words): Initial {
+  const sign = words.at('-') ? '-' : '';
+  const [token, next] = [words.peek(sign.length), words.peek(sign.length + 1)];
+  if (!token || (next && next.kind !== 'word' && !/^[,)]$/.test(words.keyword(sign.length + 1))))
+    return { kind: 'other' };
+  if (token.kind === 'number') return { kind: 'number', text: sign + token.text };
+  if (words.at('TRUE', 'FALSE')) return { kind: 'number', text: words.at('TRUE') ? '1' : '0' };
+  if (words.at('NULL')) return { kind: 'null' };
+  const isString = token.kind === 'string' && !sign && !token.charset && isPlain(words, token.text);
+  return isString ? { kind: 'string', text: token.text } : { kind: 'other' };
 }
 
 /** An expression can copy other columns. MariaDB needs no parentheses around a name or a call. */
@@ -182,7 +203,8 @@ export function readReference(words: Words, columns: string[]): ForeignKeySpec {
 export function readColumn(words: Words, made: Alteration, clause: Omit<ColumnClause, 'column'> = {}): void {
   const name = words.columnName();
   let unique = words.at('SERIAL');
-  const column = readType(words, name);
+  const { rounds, ...column } = readType(words, name);
+  let initial: Initial | undefined;
   let { place } = clause;
   let primary = false;
   let saidNull = false;
@@ -204,8 +226,10 @@ export function readColumn(words: Words, made: Alteration, clause: Omit<ColumnCl
       column.autoIncrement = true;
       // MySQL prints nothing for one that was declared AUTO_INCREMENT NULL.
       if (words.query.printed !== 'certainly') column.nullable = false;
-    } else if (words.take('DEFAULT')) readDefault(words, column);
-    else if (words.take('ON UPDATE', 'COLUMN_FORMAT', 'STORAGE')) skipValue(words);
+    } else if (words.take('DEFAULT')) {
+      initial = initial ? { kind: 'other' } : initialAt(words);
+      readDefault(words, column);
+    } else if (words.take('ON UPDATE', 'COLUMN_FORMAT', 'STORAGE')) skipValue(words);
     else if (words.take('UNIQUE KEY', 'UNIQUE')) unique = true;
     else if (words.take('PRIMARY KEY', 'KEY')) primary = true;
     else if (words.take('INVISIBLE')) column.invisible = true;
@@ -240,5 +264,7 @@ export function readColumn(words: Words, made: Alteration, clause: Omit<ColumnCl
   if (column.type === 'timestamp' && !explicitTimestamps && !saidNull && !column.generated) column.nullable = false;
   if (primary) made.indexes.push({ ...index, name: PRIMARY, unique: true });
   if (unique && !(primary && words.mariadb)) made.indexes.push({ ...index, unique: true });
-  made.columns.push({ ...clause, column, place });
+  // MariaDB's EMPTY_STRING_IS_NULL may be set.
+  if (words.mariadb && column.nullable && initial?.kind === 'string' && !initial.text) initial = { kind: 'other' };
+  made.columns.push({ ...clause, column, place, initial, rounds });
 }

@@ -181,11 +181,12 @@ function readReplacement(words: Words, made: Alteration, renames: boolean): void
   clause.replaces = replaces ?? clause.column.name;
 }
 
-function readVisibility(words: Words, made: Alteration): void {
+function readAlterColumn(words: Words, made: Alteration): void {
   words.take('COLUMN');
   const name = words.columnName();
   const change = words.take('SET VISIBLE', 'SET INVISIBLE');
   if (change) made.visibility.push({ name, invisible: change === 'SET INVISIBLE' });
+  else (made.newDefaults ??= []).push(name);
 }
 
 function readClause(words: Words, made: Alteration): void {
@@ -193,7 +194,7 @@ function readClause(words: Words, made: Alteration): void {
   else if (words.take('DROP')) readDrop(words, made);
   else if (words.take('CHANGE')) readReplacement(words, made, true);
   else if (words.take('MODIFY')) readReplacement(words, made, false);
-  else if (words.take('ALTER')) readVisibility(words, made);
+  else if (words.take('ALTER')) readAlterColumn(words, made);
   else if (words.take('RENAME COLUMN')) made.renameColumns.push(readRename(words));
   else if (words.take('RENAME KEY', 'RENAME INDEX')) made.renameIndexes.push(readRename(words));
   else if (words.take('RENAME TO', 'RENAME AS', 'RENAME =', 'RENAME')) made.renameTo = words.tableName();

@@ -13,6 +13,7 @@ export interface Ddl {
   /** Its rows follow, in the transaction that it opens. */
   startsTransaction: boolean;
   session: number | undefined;
+  sqlMode: SqlMode[];
   /** It stopped partway, so any of its steps may not have happened. */
   failed: boolean;
   /** The default database, or for DDL on a database that one, as the server spells it. */
@@ -108,7 +109,7 @@ function readSelect({ query, dialect, mariadb }: Words, step: Step): Dml | undef
 }
 
 function readDdl(words: Words): Statement {
-  const { session, errorCode, alterPhase, database } = words.query;
+  const { session, errorCode, alterPhase, database, sqlMode = [] } = words.query;
   if (alterPhase === 'start' || alterPhase === 'rollback') return { kind: 'other' };
   let steps: Step[];
   try {
@@ -119,7 +120,7 @@ function readDdl(words: Words): Statement {
   }
   if (steps.length === 0) return { kind: 'other' };
   const startsTransaction = steps[0]!.action === 'create-table' && opensRows(words.query);
-  const ddl: Ddl = { kind: 'ddl', steps, startsTransaction, session, database, failed: errorCode !== 0 };
+  const ddl: Ddl = { kind: 'ddl', steps, startsTransaction, session, sqlMode, database, failed: errorCode !== 0 };
   const select = readSelect(words, steps[0]!);
   return select ? { ...ddl, select } : ddl;
 }
@@ -163,14 +164,28 @@ function clarity(statement: Statement): number {
   return statement.steps.some((step) => 'alteration' in step && step.alteration.problem) ? 1 : 2;
 }
 
+const clausesIn = (statement: Statement) =>
+  statement.kind === 'ddl'
+    ? statement.steps.flatMap((step) => ('alteration' in step ? step.alteration.columns : []))
+    : [];
+
 /**
  * MariaDB parses SET STATEMENT sql_mode = … FOR under the session's mode, and logs the statement's. So it is read under
  * each way of quoting, and those that make sense of it must agree. A type that the mode changed shows in the TABLE_MAP.
  */
 function readUnderAnyMode(query: Query, dialect: Dialect): Statement {
-  const all = QUOTING.map((sqlMode) => read({ ...query, sqlMode }, dialect).statement);
+  const all = QUOTING.map((sqlMode) => {
+    const { statement } = read({ ...query, sqlMode }, dialect);
+    return statement.kind === 'ddl' ? { ...statement, sqlMode: query.sqlMode ?? [] } : statement;
+  });
   const best = Math.max(...all.map(clarity));
   const [first, ...others] = all.filter((each) => clarity(each) === best) as [Statement, ...Statement[]];
+  // A default may be read in several ways. That leaves only its value in doubt.
+  const clauses = all.map(clausesIn);
+  for (const [i, clause] of clauses.flatMap((each) => [...each.entries()])) {
+    if (clauses.some((each) => each[i] && !isDeepStrictEqual(each[i].initial, clause.initial)))
+      clause.initial = { kind: 'other' };
+  }
   if (others.every((other) => isDeepStrictEqual(other, first))) return first;
   if (first.kind === 'dml') return { ...first, names: undefined };
   for (const step of first.kind === 'ddl' ? first.steps : []) {

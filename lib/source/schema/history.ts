@@ -6,7 +6,8 @@ import type { TableMap } from '../../binlog/table-map.ts';
 import { type Position, positionText } from '../../model/position.ts';
 import type { Dialect } from '../../model/query.ts';
 import { nameOnly, qualifiedName, type TableDefinition, type TableName } from '../../model/table.ts';
-import type { Effect } from '../../schema/follow.ts';
+import { fated } from '../../schema/fates.ts';
+import type { Effect as FollowedEffect } from '../../schema/follow.ts';
 import { selectLineage } from '../../schema/follow-lineage.ts';
 import { Candidates } from '../../schema/letter-case.ts';
 import { withLineage } from '../../schema/lineage.ts';
@@ -26,7 +27,12 @@ import { surveyFiles, surveyServer } from './survey.ts';
 import { cannotHeal, LETTER_CASE, NO_CHARSET, whyUnknown } from './unknown.ts';
 
 export { schemaVersionAt } from './chain.ts';
-export type { Cascade, Effect };
+export type { Cascade };
+
+export interface Effect extends Omit<FollowedEffect, 'outcome'> {
+  /** Of a `ddl`: the table as the statement leaves it, with its fate. */
+  after?: TableDefinition;
+}
 
 /** The start of a transaction, and its time in milliseconds. */
 interface At {
@@ -134,7 +140,10 @@ export async function openSchemaHistory(options: HistoryOptions): Promise<Schema
       record(after);
       creation =
         statement.steps[0]?.action === 'create-table' ? { database: statement.database, at: after } : undefined;
-      return effects.map((effect) => ({ ...effect, table: withFormerNames(effect.table) }));
+      return effects.map(({ outcome, ...effect }) => {
+        const table = withFormerNames(effect.table);
+        return { ...effect, table, ...(outcome && { after: fated(table, outcome, definitionOf(effect.table)) }) };
+      });
     },
 
     noteStatement(sql) {

@@ -98,7 +98,7 @@ function writeDecoded({ bytes, rows, from, to }: Decoded, head: ChangeHead, sink
 function writeNote(reading: Reading, { op, table, body }: NoteStep, head: ChangeHead, sink: ChangeSink): void {
   if (op === 'gap') reportGap(reading, head.transaction, table, body);
   head.op = op;
-  head.table = table && nameOnly(table);
+  head.table = table && ('fate' in table ? table : nameOnly(table));
   head.statement = undefined;
   sink.open(head);
   sink.out.text(body);

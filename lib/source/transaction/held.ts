@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { messageOf, RowfanError } from '../../base/errors.ts';
 import type { Rows } from '../../binlog/rows.ts';
-import type { TableName } from '../../model/table.ts';
+import type { TableDefinition, TableName } from '../../model/table.ts';
 import type { CapturedTable } from './table-maps.ts';
 
 /** One rows event. */
@@ -28,7 +28,8 @@ export interface Decoded {
 export interface NoteStep {
   ordinal: number;
   op: 'ddl' | 'truncate' | 'gap';
-  table: TableName | undefined;
+  /** A `ddl` has a definition, with its fate. */
+  table: TableName | TableDefinition | undefined;
   body: string;
 }
 

@@ -6,7 +6,7 @@ import { endsStatement, rowsOf } from '../../binlog/row-events.ts';
 import { hasWildcard, splitName, unquoteName } from '../../match/glob.ts';
 import { toJson } from '../../model/json.ts';
 import type { Position } from '../../model/position.ts';
-import type { TableName } from '../../model/table.ts';
+import { nameOnly, type TableName } from '../../model/table.ts';
 import type { Reach } from '../../schema/reach.ts';
 import type { Capture } from '../feed.ts';
 import type { Effect } from '../schema/history.ts';
@@ -87,7 +87,7 @@ export function addNote(
   { held }: OpenTransaction,
   capture: Capture,
   op: NoteStep['op'],
-  table: TableName | undefined,
+  table: NoteStep['table'],
   body: string,
 ): void {
   if (!table || capture.table(table)) held.steps.push({ ordinal: held.nextOrdinal, op, table, body });
@@ -103,16 +103,17 @@ const namesWanted = ({ globs = [] }: Capture): [name: string, isPattern: boolean
 
 export function addEffects(open: OpenTransaction, capture: Capture, effects: Effect[], sql: string): void {
   const ddl = `,"sql":${toJson(sql)}`;
-  for (const { op, table, reason = '', rows, recollated } of effects) {
+  for (const { op, table, reason = '', rows, recollated, after } of effects) {
     const notes = (rows ? `,"rows":"${rows}"` : '') + (recollated ? `,"recollated":${toJson(recollated)}` : '');
     const body = op === 'ddl' ? ddl + notes : op === 'gap' ? gapBody(reason) : '';
-    if (table.name !== '') addNote(open, capture, op, table, body);
+    if (table.name !== '') addNote(open, capture, op, after ?? table, body);
   }
   for (const { table, reason = '' } of effects.filter(({ table }) => table.name === '')) {
     const told = new Set(effects.map((each) => each.table.name));
     for (const [name, isPattern] of namesWanted(capture).filter(([name]) => !told.has(name))) {
-      const [op, body] = isPattern ? (['gap', gapBody(reason)] as const) : (['ddl', `${ddl},"rows":"gone"`] as const);
-      addNote(open, capture, op, { database: table.database, name }, body);
+      const wanted = { database: table.database, name };
+      if (isPattern) addNote(open, capture, 'gap', wanted, gapBody(reason));
+      else addNote(open, capture, 'ddl', { ...nameOnly(wanted), fate: 'absent' }, `${ddl},"rows":"gone"`);
     }
   }
 }

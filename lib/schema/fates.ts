@@ -1,0 +1,94 @@
+// What a statement has done to a table's rows, as a copy needs to know it. In doubt they have `changed`.
+import { isDeepStrictEqual } from 'node:util';
+import type { SqlMode } from '../model/query.ts';
+import { type Column, nameOnly, type TableDefinition, type TableName } from '../model/table.ts';
+import type { Altered } from './alter.ts';
+import type { Alteration } from './alteration.ts';
+import { fillOf } from './fills.ts';
+import { type Keeping, keepsValues } from './kept-values.ts';
+import { columnNamed, type Table, type TableColumn } from './table.ts';
+import { sameName } from './words.ts';
+
+type Source = Pick<Column, 'from' | 'respelt' | 'fill'>;
+
+export type Outcome =
+  | { kind: 'absent' | 'created' | 'untouched' }
+  /** `sources` is by each column's new name. */
+  | { kind: 'altered'; keepsRows: boolean; sources: Map<string, Source> }
+  /** `former` has the columns of the table that had the name. */
+  | { kind: 'replaced'; former: string[] };
+
+/** The others drop rows, or show those of other tables. */
+const storesRows = ({ engine = 'innodb' }: Table) => /^(innodb|myisam|aria|rocksdb)$/.test(engine);
+
+const typeOf = ({ type, unsigned, length, scale, charset, collate, labels }: TableColumn) =>
+  [type, unsigned, length, scale, charset, collate, labels] as const;
+
+export function alteredRows(before: Table, altered: Altered, alteration: Alteration, modes: SqlMode[]): Outcome {
+  const { table: after, successors, clauses } = altered;
+
+  /** A generated column is computed again, from what its inputs have become. */
+  function hasSameInputs({ formerNames }: TableColumn): boolean {
+    const named = formerNames?.map((name) => columnNamed(before.columns, name));
+    return (named?.every((input) => input !== undefined) ? named : before.columns).every((input) => {
+      const now = successors.get(input.name);
+      return now?.name === input.name && isDeepStrictEqual(typeOf(input), typeOf(now));
+    });
+  }
+
+  function keeping(old: TableColumn, now: TableColumn): Keeping {
+    const clause = clauses.find(({ column }) => column === now);
+    if ((old.nullable && !now.nullable) || clause?.rounds) return undefined;
+    if (clause || (alteration.convertTo && old.charset)) return keepsValues(old, now, modes);
+    return !old.generated || hasSameInputs(old) ? 'same' : undefined;
+  }
+
+  let keepsRows =
+    !alteration.gap &&
+    before.versioned === after.versioned &&
+    (before.engine === after.engine || (storesRows(before) && storesRows(after)));
+  const sources = new Map<string, Source>();
+  for (const [from, now] of successors) {
+    const kept = keeping(columnNamed(before.columns, from)!, now);
+    keepsRows &&= kept !== undefined;
+    sources.set(now.name, kept === 'respelt' ? { from, respelt: true } : { from });
+  }
+  for (const clause of clauses.filter(({ replaces }) => replaces === undefined)) {
+    const { column } = clause;
+    const fill = alteration.newDefaults?.some((name) => sameName(name, column.name))
+      ? undefined
+      : fillOf(column, clause);
+    keepsRows &&= fill !== undefined;
+    sources.set(column.name, fill === undefined ? {} : { fill });
+  }
+  return { kind: 'altered', keepsRows, sources };
+}
+
+/** By name, and then by the latest of a column's own former names that no other has taken. */
+function succeeding(columns: Column[], former: string[]): Column[] {
+  const free = new Set(former.filter((name) => !columns.some((column) => sameName(column.name, name))));
+  return columns.map((column) => {
+    const own = (column.formerNames ?? []).filter((name) => !column.copiedNames?.includes(name)).reverse();
+    const from =
+      former.find((name) => sameName(name, column.name)) ??
+      own.flatMap((earlier) => [...free].filter((name) => sameName(name, earlier)))[0];
+    if (from === undefined) return column;
+    free.delete(from);
+    return { ...column, from };
+  });
+}
+
+/** The table of a `ddl`. `definition` is the one after the statement, if that is known. */
+export function fated(name: TableName, outcome: Outcome, definition: TableDefinition | undefined): TableDefinition {
+  if (outcome.kind === 'absent') return { ...nameOnly(name), fate: 'absent' };
+  if (outcome.kind === 'untouched') return { ...nameOnly(name), fate: 'kept' };
+  if (!definition) return { ...nameOnly(name), fate: 'changed' };
+  if (outcome.kind === 'replaced')
+    return { ...definition, columns: succeeding(definition.columns, outcome.former), fate: 'changed' };
+  if (outcome.kind !== 'altered') return { ...definition, fate: 'empty' };
+  const { keepsRows, sources } = outcome;
+  // Only the period that system versioning implies has no entry.
+  const sourceOf = (column: string) => sources.get(column) ?? (keepsRows ? { from: column } : {});
+  const columns = definition.columns.map((column) => ({ ...column, ...sourceOf(column.name) }));
+  return { ...definition, columns, fate: keepsRows ? 'kept' : 'changed' };
+}
