@@ -4,6 +4,7 @@ import { cost } from './aws/cost.ts';
 import { ROWS } from './aws/rows.ts';
 import { backfill } from './backfill.ts';
 import { bundles } from './bundles.ts';
+import { copy } from './copy.ts';
 import { latency } from './latency.ts';
 import { peers } from './peers.ts';
 import { growth, memory, merge, transform } from './pipeline.ts';
@@ -21,6 +22,7 @@ const SECTIONS: Record<string, Section> = {
   growth,
   memory,
   backfill,
+  copy,
   bundles,
   cost,
 };

@@ -24,15 +24,15 @@ export const bulk = (scale: number, rounds = 1): Recipe => ({
   writes: Array.from({ length: rounds }, () => [unlogged('TRUNCATE orders'), 'CALL bulk()']).flat(),
 });
 
+/** The rows that oltp updates and deletes. */
+export const oltpRows = 'INSERT INTO orders SELECT * FROM seed WHERE id BETWEEN 100000 * @scale AND 420000 * @scale';
+
 /** Transactions of 1 to 3 rows. */
 export const oltp = (scale: number): Recipe => ({
   name: 'oltp',
   changes: Math.round(400_000 * scale),
   ...orders(scale),
-  writes: [
-    unlogged('INSERT INTO orders SELECT * FROM seed WHERE id BETWEEN 100000 * @scale AND 420000 * @scale'),
-    'CALL oltp()',
-  ],
+  writes: [unlogged(oltpRows), 'CALL oltp()'],
 });
 
 /** One transaction of over 2 GB. */

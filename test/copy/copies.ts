@@ -1,5 +1,4 @@
 // The servers that copies are kept on. The same SQL, with names in double quotes, runs on both kinds.
-import { QUICK_DDL } from '../schema/differential.ts';
 import { type ServerOptions, startServer } from '../support/mysql.ts';
 import { COPIER_PASSWORD, startPostgres } from '../support/postgres.ts';
 import { mysqlTables, postgresTables, type Table } from './tables.ts';
@@ -25,7 +24,7 @@ export interface Copy {
 
 export async function startMysqlCopy(options: ServerOptions = {}): Promise<Copy> {
   // Its time zone is not UTC, so that a TIMESTAMP which relies on it is wrong.
-  const flags = ['--default-time-zone=+05:30', ...QUICK_DDL.slice(1, 2), '--skip-log-bin', ...(options.flags ?? [])];
+  const flags = ['--default-time-zone=+05:30', ...(options.flags ?? [])];
   const server = await startServer({ ...options, flags });
   const enter = () => server.sql('USE copy', "SET sql_mode = 'ANSI_QUOTES'");
   await server.sql(
@@ -68,8 +67,8 @@ export async function startMysqlCopy(options: ServerOptions = {}): Promise<Copy>
   };
 }
 
-export async function startPostgresCopy(): Promise<Copy> {
-  const server = await startPostgres(['timezone=Asia/Kolkata']);
+export async function startPostgresCopy(settings: string[] = []): Promise<Copy> {
+  const server = await startPostgres(['timezone=Asia/Kolkata', ...settings]);
   return {
     ...server,
     kind: 'postgres',

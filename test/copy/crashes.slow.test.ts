@@ -153,7 +153,7 @@ test('a backfill and a verify go on after a kill, and nothing is counted twice',
     'UPDATE items SET n = 0 WHERE id % 100 = 2',
     'INSERT INTO items (id, n, _origin) SELECT -id, 0, _origin FROM items WHERE id % 100 = 3',
   );
-  await killMidway(await rig.submit({ rate: 3000, verify: 'compare' }));
+  await killMidway(await rig.submit({ kind: 'verify', rate: 3000 }));
   const each = (2 * rows) / 100;
   const found = { missing: each, extra: each, different: each };
   expect(await rig.verdicts()).toMatchObject([found, found]);

@@ -129,7 +129,7 @@ function rigOf({ shards, copies }: Servers, first: RigOptions) {
   }
 
   async function verify(repair = false) {
-    const ids = await submit({ verify: repair ? 'repair' : 'compare' });
+    const ids = await submit({ kind: 'verify', repair: repair || undefined });
     await catchUp();
     const found = await verdicts();
     expect(found.map((verdict) => verdict?.job)).toEqual(ids);

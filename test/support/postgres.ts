@@ -17,7 +17,7 @@ const NOBODY = 65534;
 /** PostgreSQL refuses to run as root. */
 const USER = process.getuid?.() === 0 ? { uid: NOBODY, gid: NOBODY } : undefined;
 
-const INITDB = '--username=postgres --encoding=UTF8 --locale=C --auth-local=trust --auth-host=scram-sha-256 --no-sync';
+const INITDB = '--username=postgres --encoding=UTF8 --locale=C --auth-host=scram-sha-256 --auth-local=trust --no-sync';
 const SETTINGS = `listen_addresses=127.0.0.1 fsync=off full_page_writes=off shared_buffers=64MB jit=off
   dynamic_shared_memory_type=mmap max_parallel_workers_per_gather=0`.split(/\s+/);
 
@@ -35,7 +35,7 @@ function emptyDataFolder(postgres: string): string {
   if (fs.existsSync(folder)) return folder;
   const cwd = scratchFolder();
   handOver(cwd);
-  const flags = [...INITDB.split(' '), '--wal-segsize=1', '--pgdata=data'];
+  const flags = [...INITDB.split(' '), '--pgdata=data'];
   execFileSync(join(dirname(postgres), 'initdb'), flags, { cwd, ...USER, stdio: 'pipe' });
   fs.mkdirSync(CACHE, { recursive: true });
   const draft = fs.mkdtempSync(`${folder}-`);
