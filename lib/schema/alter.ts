@@ -98,7 +98,7 @@ export interface Altered {
   table: Table;
   /** By the name of each old column that stays. */
   successors: Map<string, TableColumn>;
-  /** Those that took effect, each with its column in `table`. */
+  /** Those that took effect. The column of one that replaces another is among `successors`. */
   clauses: (ColumnClause & { column: TableColumn })[];
 }
 

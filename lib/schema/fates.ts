@@ -26,6 +26,8 @@ const typeOf = ({ type, unsigned, length, scale, charset, collate, labels }: Tab
 
 export function alteredRows(before: Table, altered: Altered, alteration: Alteration, modes: SqlMode[]): Outcome {
   const { table: after, successors, clauses } = altered;
+  /** A new primary key has made its columns NOT NULL since. */
+  const final = ({ name }: TableColumn) => columnNamed(after.columns, name)!;
 
   /** A generated column is computed again, from what its inputs have become. */
   function hasSameInputs({ formerNames }: TableColumn): boolean {
@@ -38,7 +40,7 @@ export function alteredRows(before: Table, altered: Altered, alteration: Alterat
 
   function keeping(old: TableColumn, now: TableColumn): Keeping {
     const clause = clauses.find(({ column }) => column === now);
-    if ((old.nullable && !now.nullable) || clause?.rounds) return undefined;
+    if ((old.nullable && !final(now).nullable) || clause?.rounds) return undefined;
     if (clause || (alteration.convertTo && old.charset)) return keepsValues(old, now, modes);
     return !old.generated || hasSameInputs(old) ? 'same' : undefined;
   }
@@ -57,7 +59,7 @@ export function alteredRows(before: Table, altered: Altered, alteration: Alterat
     const { column } = clause;
     const fill = alteration.newDefaults?.some((name) => sameName(name, column.name))
       ? undefined
-      : fillOf(column, clause);
+      : fillOf(final(column), clause);
     keepsRows &&= fill !== undefined;
     sources.set(column.name, fill === undefined ? {} : { fill });
   }
