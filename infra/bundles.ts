@@ -42,6 +42,9 @@ function build([name, target, ...peers]: Bundle): string {
     },
     external: [
       ...TARGET_KINDS.filter((kind) => kind !== target).map((kind) => `./lib/targets/${kind}/open.${ENDING}`),
+      // pg tries these only on request, or in another runtime.
+      'pg-native',
+      'pg-cloudflare',
       ...Object.keys(peerRanges()).filter((peer) => !peers.some((each) => each === peer)),
     ],
     // Paths appear in the bundle, whose hash should not depend on where cdk was started.

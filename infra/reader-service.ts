@@ -5,7 +5,10 @@ import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import type { AwsConfig, Config, StreamConfig } from '../lib/config/types.ts';
+import { copyKey } from '../lib/model/copy.ts';
 import { HEALTH_FILE, writeDeployedConfig } from '../lib/operate/stack.ts';
+import { queueNameOf } from '../lib/store/aws/deployment.ts';
+import { isCopy } from '../lib/targets/registry.ts';
 import { allow, listBlobs, logInAs, readSecrets, useBlobs, useItems, useKey } from './access.ts';
 import { bundleOf, withFiles } from './bundles.ts';
 import { grantBesideOld } from './policies.ts';
@@ -13,6 +16,8 @@ import { departsFrom, deploymentJson, type Network, type Shared } from './shared
 
 const NODE_IMAGE = 'public.ecr.aws/docker/library/node:24-slim';
 const FREE_DISK = 20;
+/** A statement's condition cannot be spread over policies. */
+const COPIES_PER_STATEMENT = 40;
 
 export interface ReaderSettings extends Partial<AwsConfig['reader']> {
   cluster: ecs.ICluster;
@@ -26,6 +31,20 @@ function reachSources({ sources }: StreamConfig) {
   const servers = sources.filter((source) => 'url' in source);
   const iamUsers = servers.flatMap(({ iam, url, standby }) => (iam ? [url.user, standby?.user ?? url.user] : []));
   return [...readSecrets(servers.map(({ password }) => password)), ...[...new Set(iamUsers)].map(logInAs)];
+}
+
+/** It reads again what a copy says is stale, and holds a copy's jobs back while its outbox is full. */
+function watchCopies({ name: deployment, table }: Shared, { subscriptions }: Config) {
+  const names = subscriptions.filter(isCopy).map(({ name }) => name);
+  const outboxOf = (name: string) =>
+    `arn:${Aws.PARTITION}:sqs:${Aws.REGION}:${Aws.ACCOUNT_ID}:${queueNameOf(deployment, `outbox/${name}`)}`;
+  const statements = names.length > 0 ? [allow(['sqs:GetQueueAttributes'], names.map(outboxOf))] : [];
+  while (names.length > 0) {
+    const partitions = names.splice(0, COPIES_PER_STATEMENT).map((name) => copyKey(name).partition);
+    const isOwn = { 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': partitions } };
+    statements.push(allow(['dynamodb:GetItem'], [table.tableArn], isOwn));
+  }
+  return statements;
 }
 
 /** One stream's reader on Fargate. `config` holds that stream alone. */
@@ -90,6 +109,7 @@ export class ReaderService extends Construct {
       listBlobs(shared, kept),
       ...useKey(shared.key?.keyArn),
       ...reachSources(stream),
+      ...watchCopies(shared, config),
     ]);
     grantBesideOld(task.obtainExecutionRole(), pullFromEcr(image));
     Annotations.of(task).acknowledgeWarning('@aws-cdk/aws-ecs:ecrImageRequiresPolicy', 'It is added above.');

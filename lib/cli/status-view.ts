@@ -2,6 +2,7 @@
 
 import { DAY, durationText } from '../base/durations.ts';
 import { plural } from '../base/text.ts';
+import { isBeingRead, staleNames } from '../monitor/copy-problems.ts';
 import type { Problem } from '../monitor/problems.ts';
 import {
   type Backlog,
@@ -95,7 +96,15 @@ function deliveryState(subscription: SubscriptionReport, streams: StreamReport[]
   return own.every(isFed) ? paint('caught up', 'green') : 'idle';
 }
 
-function subscriptionLines({ subscriptions, streams, time: now }: Status): string[] {
+function staleLines({ name, copy }: SubscriptionReport, jobs: JobStatus[]): string[] {
+  const [first] = copy?.stale ?? [];
+  if (!copy || !first) return [];
+  const own = jobs.filter(({ subscription }) => subscription === name);
+  const state = isBeingRead(first, own) ? 'is being read again' : 'has yet to be read again';
+  return paragraph(`${name} is stale in ${staleNames(copy.stale)}, which ${state}. ${first.reason}`, '  ', 'yellow');
+}
+
+function subscriptionLines({ subscriptions, streams, jobs, time: now }: Status): string[] {
   const rows = subscriptions.map((subscription) => {
     const { name, deliveredUpTo, outbox, queue, deadLetters, owner = '' } = subscription;
     return [
@@ -115,6 +124,7 @@ function subscriptionLines({ subscriptions, streams, time: now }: Status): strin
     ...subscriptions.flatMap(({ name, description }) =>
       description ? paragraph(`${name}: ${oneLine(description)}`, '  ', 'dim') : [],
     ),
+    ...subscriptions.flatMap((each) => staleLines(each, jobs)),
     ...past.flatMap(({ name, lastError }) =>
       lastError
         ? paragraph(`Last error of ${name}, ${ago(lastError.lastAt, now)}: ${lastError.error}`, '  ', 'dim')
@@ -139,6 +149,9 @@ function jobLines({ jobs, streams, time: now }: Status): string[] {
   return [
     paint('Jobs', 'bold'),
     ...indented(table(['ID', 'SUBSCRIPTION', 'STREAM', 'SUBMITTED', 'PROGRESS'], rows)),
+    ...shown.flatMap(({ id, reason }) =>
+      reason ? paragraph(`${id}: The copy asked to have tables read again. ${reason}`, '  ', 'dim') : [],
+    ),
     '',
   ];
 }

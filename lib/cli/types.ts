@@ -5,7 +5,7 @@ import { findSubscription } from '../operate/names.ts';
 import { eventSchema } from '../review/event-schema.ts';
 import { knownTables, takenBy } from '../review/known-tables.ts';
 import { typeScriptOf } from '../review/typescript.ts';
-import { spellingOf, traitsOf } from '../targets/registry.ts';
+import { isCopy, spellingOf, traitsOf } from '../targets/registry.ts';
 import { type ConfigOptions, statelessCommand } from './options.ts';
 import { localRuntime } from './terminal.ts';
 
@@ -25,6 +25,8 @@ export const command = statelessCommand('types')
 async function types(name: string, options: Options): Promise<void> {
   const config = loadConfig(options.config);
   const subscription = findSubscription(config, name);
+  if (isCopy(subscription))
+    throw new UsageError(`${name} is a copy, which has tables and no events. Take the types from its database.`);
   // In such a format rowfan's events reach only a transform.
   if (!traitsOf(subscription).hasData && (options.jsonSchema || !subscription.transform)) {
     throw new UsageError(

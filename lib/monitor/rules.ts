@@ -7,6 +7,7 @@ import type { SubscriptionConfig } from '../config/types.ts';
 import { errorOf } from '../model/job.ts';
 import { type SourceStatus, textOfStop } from '../model/stream-state.ts';
 import { needsOf } from '../targets/registry.ts';
+import { staleProblems, verdictProblems } from './copy-problems.ts';
 import { type Backlog, isFailing, type JobReport, type StreamReport, type SubscriptionReport } from './reports.ts';
 import type { AlarmRule, Finding, Rule } from './rule.ts';
 
@@ -268,6 +269,8 @@ export const SUBSCRIPTION_RULES: Record<string, Rule<SubscriptionReport & { jobs
     },
   },
   'column-rules': { problems: ({ ruleProblems }) => ruleProblems },
+  'copy-stale': { problems: (subscription, { now }) => staleProblems(subscription, now) },
+  'copy-differs': { problems: verdictProblems },
   jobs: { problems: ({ jobs }, { now }) => jobs.map((job, i) => jobProblem(job, jobs.slice(i + 1), now)) },
 };
 
@@ -307,6 +310,7 @@ function blockedGroups({ name, groups }: SubscriptionReport): Text[] {
 function jobProblem(job: JobReport, later: JobReport[], now: number): Finding {
   const { id, kind, state, endedAt, error } = job;
   if (endedAt === undefined) return error && say`The job ${id} is held up. ${errorOf(job)}`;
-  const isRetried = later.some((other) => other.kind === kind && other.id !== id);
+  // What a copy asks for by itself does not stand in for what an operator did.
+  const isRetried = later.some((other) => other.kind === kind && other.id !== id && (job.reason || !other.reason));
   return state === 'failed' && !isRetried && now - endedAt < DAY && say`The job ${id} failed. ${errorOf(job)}`;
 }

@@ -2,6 +2,7 @@
 import { rowfan, say } from '../base/advice.ts';
 import type { Clock } from '../base/clock.ts';
 import { RowfanError, UsageError } from '../base/errors.ts';
+import { coveredKey } from '../jobs/rereads.ts';
 import { ownValue, STREAM_FORMAT, type StreamState, streamKey } from '../model/stream-state.ts';
 import { stateOf } from '../reader/lease.ts';
 import type { OperatedStore } from '../store/inventory.ts';
@@ -74,7 +75,10 @@ async function deleteLeftover(store: OperatedStore, clock: Clock, leftover: Left
   for (const item of await meta.list(partitionFor(kind, storedAs)))
     if (kind === 'subscription' || item.name !== streamKey(storedAs).name) await meta.delete(item);
   if (kind === 'stream') await forgetCursors(store, clock, leftover);
-  else await meta.delete(lastGoodKey(leftover.name));
+  else {
+    for (const stream of (await readRegister(meta, 'stream')).keys()) await meta.delete(coveredKey(stream, storedAs));
+    await meta.delete(lastGoodKey(leftover.name));
+  }
   await meta.delete(entryKey(kind, storedAs));
 }
 

@@ -156,7 +156,7 @@ export async function waitForJob(
 export function describeJob(job: JobStatus): string {
   if (job.state === 'pending') return 'pending';
   if (job.state === 'failed') return `failed: ${job.error}`;
-  if (job.tables === 0) return `${job.state}, but no table matched`;
+  if (job.tables === 0 && !job.reason) return `${job.state}, but no table matched`;
   const count = plural(job.count, job.kind === 'replay' ? 'change' : 'row');
   if (job.verdict === 'awaited') return `running, ${count} read, waiting for the copy to compare them`;
   if (typeof job.verdict === 'object') return `${job.state} after ${count}: ${differencesText(job.verdict)}`;

@@ -14,9 +14,11 @@ import { checkCollations, checkColumns, checkViews } from '../route/check.ts';
 import { checkHiding, listOf } from '../rules/check.ts';
 import { rulesOf } from '../rules/treatments.ts';
 import { missingPackages } from '../targets/packages.ts';
+import { isCopy } from '../targets/registry.ts';
 import { compile } from '../transform/compile.ts';
 import { LoadFailure } from '../transform/faults.ts';
 import { openTransform } from '../transform/transform.ts';
+import { checkCopyTables } from './copy.ts';
 import { type KnownSource, readTablesFile, tablesFileOf } from './tables-file.ts';
 
 export interface Finding {
@@ -76,6 +78,14 @@ export async function checkSubscription(
         ? ['No table matches it now. Check its patterns, and that the account may SELECT from the tables.']
         : checkCollations(subscription, matched),
   };
+  if (isCopy(subscription)) {
+    const isTaken = tableMatcher(subscription);
+    const { problems, warnings } = checkCopyTables(
+      known.map((each) => ({ ...each, tables: each.tables.filter(isTaken) })),
+    );
+    finding.problems.push(...problems);
+    finding.warnings.push(...warnings);
+  }
   const missing = missingPackages(deliver);
   if (missing) finding.problems.push(missing);
   if (transform) await checkTransform(subscription, surroundings, finding);

@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import type { Config, SourceConfig, SubscriptionConfig } from '../config/types.ts';
+import { isCopy } from '../targets/registry.ts';
 import { compile, sourceHash } from '../transform/compile.ts';
 import type { Baseline } from './baseline.ts';
 import { implies } from './implies.ts';
@@ -160,6 +161,7 @@ export async function diffConfigs(baseline: Baseline, config: Config, known: Kno
         [undefined, tables.appear.length > 0 && 'tables appear'],
         [undefined, columns.some(({ table, after }) => after !== null && saw.has(table)) && 'columns appear or change'],
         [undefined, rows?.appear && 'rows appear'],
+        [undefined, isCopy(now) && rows?.vanish && 'rows are to leave the copy'],
         ...settingNotes(old, now, known !== undefined),
       );
       notes.push(...sourceNotes(sourcesOf(before, old), sourcesOf(config, now, formerName)));

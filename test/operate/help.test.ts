@@ -24,7 +24,7 @@ const USES: Record<string, string[]> = {
   pause: ['billing'],
   resume: ['billing'],
   backfill: ['billing'],
-  verify: ['billing'],
+  verify: ['copy --config copied.yaml'],
   replay: ['billing --from 1h'],
   'dead-letters list': [''],
   'dead-letters show': ['billing'],
@@ -57,6 +57,8 @@ it('every command is tried', () => {
 it.each(commands)('%s looks at every option that its help shows', async (path, command) => {
   const { folder, write } = await troubled();
   write('files.yaml', shopConfig({ main: { binlogs: 'binlogs' } }));
+  const copy = { deliver: { mysql: { url: 'mysql://copier@127.0.0.1:9/copy' } } };
+  write('copied.yaml', shopConfig({ main: { url: 'mysql://cdc@127.0.0.1:9' } }, { copy }));
   write('pulled.yaml', shopConfig({ main: { binlogs: 'binlogs' } }));
   write(
     'rowfan.tables.json',
