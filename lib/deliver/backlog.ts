@@ -2,8 +2,8 @@
 import { isSignal, markOf, readSignal } from '../model/groups.ts';
 import { blobOf } from '../store/packing.ts';
 import type { Message } from '../store/store.ts';
+import { wake } from '../store/wake.ts';
 import { heldKey } from './held.ts';
-import { wake } from './orders.ts';
 import type { OpenGroup, Turn } from './turn.ts';
 
 const DAY = 86_400_000;

@@ -6,8 +6,8 @@
 import pLimit from 'p-limit';
 import { isSignal } from '../model/groups.ts';
 import { unpackFrom } from '../store/packing.ts';
+import { wake } from '../store/wake.ts';
 import { addToBacklog } from './backlog.ts';
-import { wake } from './orders.ts';
 import type { Gathering, Turn } from './turn.ts';
 
 const FULL_BLOB = 4 * 1024 * 1024;

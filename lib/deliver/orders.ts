@@ -4,6 +4,7 @@ import { requireFormat } from '../base/errors.ts';
 import { CURSOR_PREFIX, markOf, partitionOf, signalBody } from '../model/groups.ts';
 import { sequenceOf } from '../model/ids.ts';
 import type { Store } from '../store/store.ts';
+import { wake } from '../store/wake.ts';
 import { dropBlocker } from './blocker.ts';
 import { type Released, readCursor } from './cursor.ts';
 import { type DeadLetter, deleteDeadLetter, findDeadLetter, readDeadLetter } from './dead-letters.ts';
@@ -21,12 +22,6 @@ interface Order {
 
 const prefixOf = (group: string) => `order/${group}/`;
 const gapsName = ({ id, action }: Order) => `${action}-${id}`;
-
-/** A group takes a turn only when it has a message. `cause` must differ each time. */
-export const wake = (store: Store, subscription: string, group: string, cause: string): Promise<void> =>
-  store.queues.send(`outbox/${subscription}`, [
-    { body: signalBody({}), group, deduplicationId: `wake-${markOf(group)}-${cause}` },
-  ]);
 
 async function placeOrder(store: Store, subscription: string, group: string, order: Order, clock: Clock) {
   const key = { partition: partitionOf(subscription), name: `${prefixOf(group)}${order.action}/${order.id}` };

@@ -6,7 +6,7 @@ const LETTERS = new Map(Object.entries({ æ: 'ae', œ: 'oe', ø: 'o', đ: 'd', �
  * One spelling for values that are the same row to MySQL. It folds what the usual
  * collations do. Folding too much only makes two rows share a group. ß is s in one collation and ss in another.
  */
-function foldText(text: string): string {
+export function foldText(text: string): string {
   const plain = /^[ -~]*$/.test(text)
     ? text.toLowerCase()
     : text

@@ -87,6 +87,7 @@ export interface OpenContext {
   format: Format;
   traits: Traits;
   hasShards: boolean;
+  concurrency: number;
   store: Store;
   runtime: Runtime;
   /** On AWS, and not under `rowfan run`. */

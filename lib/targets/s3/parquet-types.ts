@@ -1,6 +1,6 @@
 // Each column's type in Parquet, and its value there. docs/targets.md has the table.
 import type { parquetWriteBuffer } from 'hyparquet-writer';
-import { eventJson } from '../../model/json.ts';
+import { bare, eventJson } from '../../model/json.ts';
 import type { ShownColumn } from '../../model/shown.ts';
 import { daysOf, microsecondsOf, microsecondsOfTime, unscaled } from '../../values/instants.ts';
 
@@ -15,7 +15,6 @@ export interface ParquetType {
 /** Most engines read no wider decimal exactly. */
 const MOST_DIGITS = 38;
 
-const bare = (json: string) => json.replaceAll('"', '');
 const parsed = (json: string) => JSON.parse(json) as string;
 const text = (value: ParquetType['value']): ParquetType => ({
   element: { type: 'BYTE_ARRAY', converted_type: 'UTF8' },

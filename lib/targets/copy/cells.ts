@@ -1,0 +1,79 @@
+// One spelling for each value of a copy's column, so that equal values are equal text.
+import { eventJson, rewriteJson, sliceElements } from '../../model/json.ts';
+import type { Shape } from './shapes.ts';
+
+/**
+ * Null is SQL's NULL. Times have six fraction digits and no zone. Bytes are in hex, and so are a geometry and a vector,
+ * as MySQL stores them.
+ */
+export type Cell = string | null;
+
+function bare(json: string): string {
+  if (json[0] !== '"') return json;
+  return json.includes('\\') ? (JSON.parse(json) as string) : json.slice(1, -1);
+}
+
+export const numberCell = (value: number): string => (Object.is(value, -0) ? '-0' : String(value));
+export const floatCell = (text: string): string => numberCell(Math.fround(Number(text)));
+
+export function withFraction(text: string, digits: number): string {
+  const point = text.indexOf('.');
+  if (point >= 0) return text.padEnd(point + 1 + digits, '0');
+  return digits === 0 ? text : `${text}.${'0'.repeat(digits)}`;
+}
+
+export function vectorCell(numbers: string[]): string {
+  const bytes = Buffer.alloc(4 * numbers.length);
+  numbers.forEach((text, at) => bytes.writeFloatLE(Number(text), 4 * at));
+  return bytes.toString('hex');
+}
+
+function geometryCell(json: string): string {
+  const { srid, wkb } = JSON.parse(json) as { srid: number; wkb: string };
+  const head = Buffer.alloc(4);
+  head.writeUInt32LE(srid);
+  return head.toString('hex') + Buffer.from(wkb, 'base64').toString('hex');
+}
+
+/** Only a SET is an array. */
+const textCell = (json: string) => (json[0] === '[' ? (JSON.parse(json) as string[]).join() : bare(json));
+
+/** From an event's JSON, which is not `null`, for a source's column of the shape `from` and a copy's of `to`. */
+export function cellMaker(from: Shape, to: Shape): (json: string) => string {
+  switch (to.kind) {
+    case 'decimal':
+      return (json) => withFraction(bare(json), to.scale);
+    case 'float':
+    case 'double':
+      return from.kind === 'float' ? floatCell : (json) => numberCell(Number(json));
+    case 'time':
+    case 'datetime':
+    case 'timestamp':
+      return (json) => withFraction(json.slice(1, json.endsWith('Z"') ? -2 : -1).replace('T', ' '), 6);
+    case 'binary':
+      return (json) => Buffer.from(json.slice(1, -1), 'base64').toString('hex');
+    case 'json':
+      return eventJson;
+    case 'geometry':
+      return geometryCell;
+    case 'vector':
+      return (json) => vectorCell(sliceElements(json));
+    case 'text':
+    case 'mixed':
+      return from.kind === 'text' ? textCell : from.kind === 'json' ? eventJson : bare;
+    default:
+      return bare;
+  }
+}
+
+/** Servers differ in what they escape, and MySQL 5.7's SELECT has `2` where its binlog has `2.0`. */
+const plainJson = (json: string) =>
+  rewriteJson(
+    json,
+    (piece) => piece.replace(/\s+|\.0(?!\d)/g, ''),
+    (piece) => (piece.includes('\\') ? JSON.stringify(JSON.parse(piece)) : piece),
+  );
+
+/** Equal for rows that are. */
+export const rowText = (shapes: Shape[], cells: Cell[]): string =>
+  JSON.stringify(cells.map((cell, at) => (cell !== null && shapes[at]!.kind === 'json' ? plainJson(cell) : cell)));

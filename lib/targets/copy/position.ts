@@ -1,0 +1,53 @@
+// How far a group has come in the copy. It moves in the transaction of the rows, so each change is applied once.
+import { BatchWriter, readBatch } from '../../model/batch.ts';
+import { type Change, copyChange } from '../../model/change.ts';
+import { sequenceOf } from '../../model/ids.ts';
+import type { State } from './state.ts';
+import { digestOf } from './tables.ts';
+
+export interface Position {
+  /** Counts as deliver's cursor does. After a crash that is behind, and offers the same changes again. */
+  finished: number;
+  /** Stands for the last of them. */
+  last?: string;
+  /** By source, the start of a large transaction, which waits for its end so that no reader sees half of it. */
+  parked: Record<string, { sequence: string; pieces: number; bytes: number }>;
+}
+
+/** A larger transaction is applied in pieces of this size. */
+export const MOST_PARKED_BYTES = 32 * 1024 * 1024;
+const PIECE_BYTES = 512 * 1024;
+
+export const POSITIONS = 'position/';
+export const positionRow = (group: string): string => `${POSITIONS}${digestOf(group)}`;
+const parkedRows = (group: string, source: string) => `${positionRow(group)}/${digestOf(source)}/`;
+
+export const markOfChange = (change: Change): string => `${change.transaction.source} ${sequenceOf(change)}`;
+
+export async function takePosition(state: State, group: string): Promise<Position> {
+  const position = await state.take<Position>(positionRow(group));
+  if (position) return position;
+  await state.putIfAbsent(positionRow(group), { finished: 0, parked: {} });
+  return takePosition(state, group);
+}
+
+/** `changes` are of one transaction. */
+export async function park(state: State, group: string, position: Position, stream: string, changes: Change[]) {
+  const { source, sequence } = changes[0]!.transaction;
+  const parked = Object.hasOwn(position.parked, source) ? position.parked[source]! : { sequence, pieces: 0, bytes: 0 };
+  position.parked = { ...position.parked, [source]: parked };
+  const writer = new BatchWriter(stream);
+  for (const [at, change] of changes.entries()) {
+    copyChange(change, writer);
+    if (writer.out.length < PIECE_BYTES && at < changes.length - 1) continue;
+    parked.bytes += writer.out.length;
+    await state.put([[parkedRows(group, source) + String(parked.pieces++).padStart(6, '0'), writer.take().toString()]]);
+  }
+}
+
+export async function unpark(state: State, group: string, position: Position, source: string): Promise<Change[]> {
+  const pieces = await state.list<string>(parkedRows(group, source));
+  await state.deleteUnder(parkedRows(group, source));
+  position.parked = Object.fromEntries(Object.entries(position.parked).filter(([other]) => other !== source));
+  return pieces.flatMap((piece) => readBatch(Buffer.from(piece)).parts.flatMap(({ changes }) => changes));
+}
