@@ -89,6 +89,8 @@ export interface Alteration {
   defaults?: Encoding;
   convertTo?: Encoding;
   engine?: string;
+  /** It says ALGORITHM=COPY. */
+  copies?: true;
   versioned?: boolean;
   renameTo?: TableName;
   /** MariaDB's ALTER TABLE IF EXISTS. */

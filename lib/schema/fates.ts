@@ -6,7 +6,7 @@ import type { Altered } from './alter.ts';
 import type { Alteration } from './alteration.ts';
 import { fillOf } from './fills.ts';
 import { type Keeping, keepsValues } from './kept-values.ts';
-import { columnNamed, type Table, type TableColumn } from './table.ts';
+import { columnNamed, PRIMARY, type Table, type TableColumn } from './table.ts';
 import { sameName } from './words.ts';
 
 type Source = Pick<Column, 'from' | 'respelt' | 'fill'>;
@@ -24,8 +24,20 @@ const storesRows = ({ engine = 'innodb' }: Table) => /^(innodb|myisam|aria|rocks
 const typeOf = ({ type, unsigned, length, scale, charset, collate, labels }: TableColumn) =>
   [type, unsigned, length, scale, charset, collate, labels] as const;
 
+const isInnodb = ({ engine = 'innodb' }: Table) => engine === 'innodb';
+
+/** Whether the server may write each row anew, as against changing the table in place. */
+function mayCopy(before: Table, { table: after, successors }: Altered, alteration: Alteration): boolean {
+  const { copies, foreignKeys, constraints, dropIndexes } = alteration;
+  if (copies || !isInnodb(before) || !isInnodb(after) || foreignKeys.length + constraints.length > 0) return true;
+  if (dropIndexes.some(({ name }) => sameName(name, PRIMARY))) return true;
+  return before.columns.some((old) => !isDeepStrictEqual(typeOf(old), typeOf(successors.get(old.name) ?? old)));
+}
+
 export function alteredRows(before: Table, altered: Altered, alteration: Alteration, modes: SqlMode[]): Outcome {
   const { table: after, successors, clauses } = altered;
+  // Where the server does not refuse, such a copy turns an impossible date into zero, even in a column that it leaves alone.
+  const zeroesDates = !(modes.includes('STRICT') && isInnodb(after)) && mayCopy(before, altered, alteration);
   /** A new primary key has made its columns NOT NULL since. */
   const final = ({ name }: TableColumn) => columnNamed(after.columns, name)!;
 
@@ -41,6 +53,7 @@ export function alteredRows(before: Table, altered: Altered, alteration: Alterat
   function keeping(old: TableColumn, now: TableColumn): Keeping {
     const clause = clauses.find(({ column }) => column === now);
     if ((old.nullable && !final(now).nullable) || clause?.rounds) return undefined;
+    if (zeroesDates && (old.type === 'date' || old.type === 'datetime')) return undefined;
     if (clause || (alteration.convertTo && old.charset)) return keepsValues(old, now, modes);
     return !old.generated || hasSameInputs(old) ? 'same' : undefined;
   }

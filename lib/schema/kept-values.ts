@@ -71,10 +71,10 @@ function keepsString(old: TableColumn, now: TableColumn, modes: SqlMode[]): Keep
   return comparesAlike ? 'same' : 'respelt';
 }
 
-function keepsFraction(old: TableColumn, now: TableColumn, modes: SqlMode[]): Keeping {
+function keepsFraction(old: TableColumn, now: TableColumn): Keeping {
   if (now.scale === old.scale) return 'same';
-  // A TIMESTAMP goes through local time, in which one hour of a year comes twice. An impossible date becomes zero.
-  if (now.type === 'timestamp' || (now.type === 'datetime' && !modes.includes('STRICT'))) return undefined;
+  // A TIMESTAMP goes through local time, in which one hour of a year comes twice.
+  if (now.type === 'timestamp') return undefined;
   return now.scale! > old.scale! ? 'respelt' : undefined;
 }
 
@@ -90,6 +90,6 @@ export function keepsValues(old: TableColumn, now: TableColumn, modes: SqlMode[]
     if (wholeDigits(now) < wholeDigits(old) || now.scale! < old.scale!) return undefined;
     return now.scale === old.scale ? 'same' : 'respelt';
   }
-  if (old.scale !== undefined) return keepsFraction(old, now, modes);
+  if (old.scale !== undefined) return keepsFraction(old, now);
   return old.length === now.length ? 'same' : undefined;
 }

@@ -102,6 +102,7 @@ function readElements(words: Words, made: Alteration, conditional?: boolean): vo
 function readOption(words: Words, made: Alteration): void {
   if (words.at(...ENCODING_WORDS)) made.defaults = readEncoding(words, made.defaults);
   else if (words.take('ENGINE')) made.engine = words.setting();
+  else if (words.take('ALGORITHM = COPY', 'ALGORITHM COPY')) made.copies = true;
   else if (words.take('WITH SYSTEM VERSIONING')) made.versioned = true;
   else {
     words.take('TABLESPACE =', 'TABLESPACE', '=');
