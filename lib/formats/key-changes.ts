@@ -1,11 +1,19 @@
 // Where rows are found by their keys, an update of a key must end the row under the old one.
 import { type Change, withBody } from '../model/change.ts';
-import { type Image, imageJson, newImage, readBody, readRow, readSteadyKey, rowBody } from '../model/row.ts';
+import {
+  bodyOf,
+  type Image,
+  imageJson,
+  newImage,
+  ROW_FIELDS,
+  readBody,
+  readRow,
+  readSteadyKey,
+  rowBody,
+} from '../model/row.ts';
 
 /** One half of an update, with the key of the other. */
 export type Half = Change & { otherKey?: Image };
-
-const ROW_MEMBERS = ['key', 'before', 'after', 'changed'];
 
 /** A delete and an insert. An update stays whole if its image lacks a column, or if a transform gave it a key of its own. */
 export function splitKeyChange(change: Change): Half[] {
@@ -22,8 +30,8 @@ export function splitKeyChange(change: Change): Half[] {
   const isTables = row.key!.size === names.length && names.every((name) => row.key!.get(name) === after.get(name));
   if (!isTables || !names.every((name) => before.has(name)) || imageJson(oldKey) === imageJson(newKey)) return [change];
 
-  for (const name of ROW_MEMBERS) members.delete(name);
-  const added = members.size > 0 ? `,${imageJson(members).slice(1, -1)}` : '';
+  for (const name of ROW_FIELDS) members.delete(name);
+  const added = bodyOf(members);
   const half = (op: 'delete' | 'insert', letter: string, body: string, otherKey: Image): Half => ({
     ...withBody({ ...change, op, half: (change.half + letter) as Change['half'] }, body + added),
     otherKey,

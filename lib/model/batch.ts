@@ -7,7 +7,7 @@
 //   S"…"                                        the statement behind the changes that follow; S alone for none
 //   R<serial>                                   the `firstSerial` of the changes that follow, which starts at 0
 //   C<op> <table> <ordinal> <serial><half> <body>
-//   E                                           the transaction closes
+//   E                                           the transaction closes. An outbox may leave it out, unless that is `large`
 //
 // Batches of one stream may follow each other in a buffer, and are then read as one.
 // Bodies are already the events' JSON, so route and deliver copy bytes and parse only what a rule looks at.

@@ -12,6 +12,9 @@ export const TAB = 9;
 /** A column's value as an event spells it. */
 export const eventJson = (json: string): string => (json === JSON_NULL ? 'null' : json);
 
+/** A number or a time without its quotes, if it has any. It undoes no escapes. */
+export const bare = (json: string): string => (json[0] === '"' ? json.slice(1, -1) : json);
+
 const QUOTE = 0x22;
 const COMMA = 0x2c;
 const BACKSLASH = 0x5c;

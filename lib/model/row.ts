@@ -12,6 +12,9 @@ export interface Row {
   changed?: string[];
 }
 
+/** The members that carry a row. */
+export const ROW_FIELDS = ['before', 'after', 'changed', 'key'];
+
 /** The members of a change's body, as JSON text. */
 export const readBody = ({ bytes, start, end }: Change): Map<string, string> =>
   sliceMembers(bytes.toString('utf8', start, end));
@@ -62,6 +65,10 @@ export function imageJson(image: Image | null): string {
   for (const [name, value] of image) members += `,${toJson(name)}:${value}`;
   return `{${members.slice(1)}}`;
 }
+
+/** The reverse of `readBody`. */
+export const bodyOf = (members: Map<string, string>): string =>
+  members.size > 0 ? `,${imageJson(members).slice(1, -1)}` : '';
 
 /** The body of a change that carries `row`. */
 export const rowBody = ({ key, before, after, changed }: Row): string =>

@@ -4,10 +4,9 @@ import { type ColumnPattern, columnMatcher, columnPattern, losesTrack } from '..
 import { BatchWriter } from '../model/batch.ts';
 import type { ChangeHead } from '../model/change.ts';
 import { sliceMembers, toJson } from '../model/json.ts';
-import { imageJson } from '../model/row.ts';
+import { bodyOf, imageJson } from '../model/row.ts';
 import type { ShownTable } from '../model/shown.ts';
 import type { TableDefinition } from '../model/table.ts';
-import { bodyOf } from '../rules/events.ts';
 
 const IMAGES = new Set(['key', 'before', 'after']);
 

@@ -2,9 +2,9 @@
 import { findColumn } from '../match/where.ts';
 import { type Change, withBody } from '../model/change.ts';
 import { sequenceOf } from '../model/ids.ts';
-import { type Image, readBody } from '../model/row.ts';
+import { bodyOf, type Image, readBody } from '../model/row.ts';
 import { qualifiedName, type TableDefinition, type TableName } from '../model/table.ts';
-import { asGap, bodyOf, cascadeIn, isNamedIn, UNNAMED_CASCADE } from '../rules/events.ts';
+import { asGap, cascadeIn, isNamedIn, UNNAMED_CASCADE } from '../rules/events.ts';
 import { whyWithheld } from '../rules/treatments.ts';
 import { viewOf } from '../rules/view.ts';
 import { isCopy } from '../targets/registry.ts';

@@ -3,9 +3,9 @@
 import { parseWhere } from '../match/where.ts';
 import { type Change, type ChangeHead, type Op, withBody } from '../model/change.ts';
 import { toJson } from '../model/json.ts';
-import { readBody } from '../model/row.ts';
+import { bodyOf, readBody } from '../model/row.ts';
 import { isMarker, nameOnly, qualifiedName, type TableDefinition } from '../model/table.ts';
-import { asGap, bodyOf } from '../rules/events.ts';
+import { asGap } from '../rules/events.ts';
 import { fatedView } from '../rules/fates.ts';
 import { showsSql } from '../rules/statements.ts';
 import { type Rules, whyWithheld } from '../rules/treatments.ts';

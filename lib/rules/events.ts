@@ -2,7 +2,7 @@
 import type { Undecided } from '../match/where.ts';
 import { type Change, type ChangeHead, withBody } from '../model/change.ts';
 import { sliceMembers, toJson } from '../model/json.ts';
-import { type Image, imageJson, rowBody } from '../model/row.ts';
+import { type Image, rowBody } from '../model/row.ts';
 import type { View } from './view.ts';
 
 export const NO_HASH_KEY = 'The change was withheld, because the hash key could not be read.';
@@ -13,9 +13,6 @@ export const UNNAMED_CASCADE =
 
 export const undecidedReason = ({ message }: Undecided): string =>
   `The change was withheld, because "where" cannot be decided: ${message}.`;
-
-export const bodyOf = (members: Map<string, string>): string =>
-  members.size > 0 ? `,${imageJson(members).slice(1, -1)}` : '';
 
 export const asGap = (head: ChangeHead, reason: string): Change =>
   withBody({ ...head, op: 'gap', statement: undefined }, `,"reason":${toJson(reason)}`);

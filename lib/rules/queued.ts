@@ -4,14 +4,13 @@ import type { SubscriptionConfig } from '../config/types.ts';
 import { tableMatcher } from '../match/tables.ts';
 import { parseWhere, Undecided } from '../match/where.ts';
 import { asBlank, type Change, hasRow, isBlank, withBody } from '../model/change.ts';
-import { type Image, newImage, type Row, readBody, readRow, rowBody } from '../model/row.ts';
+import { bodyOf, type Image, newImage, type Row, readBody, readRow, rowBody } from '../model/row.ts';
 import type { ShownColumn, ShownTable } from '../model/shown.ts';
 import { caseless, isMarker, nameOnly } from '../model/table.ts';
 import { isCopy } from '../targets/registry.ts';
 import {
   asGap,
   asSide,
-  bodyOf,
   cascadeIn,
   isNamedIn,
   NO_HASH_KEY,

@@ -3,12 +3,11 @@ import { UsageError } from '../base/errors.ts';
 import { type Change, withBody } from '../model/change.ts';
 import { listHalf } from '../model/ids.ts';
 import { toJson } from '../model/json.ts';
-import { type Image, readBody, readRow, rowBody, rowOf } from '../model/row.ts';
+import { type Image, ROW_FIELDS, readBody, readRow, rowBody, rowOf } from '../model/row.ts';
 import type { ShownColumn, ShownTable } from '../model/shown.ts';
 import type { TableDefinition } from '../model/table.ts';
 import { asEventValue } from '../values/written.ts';
 import { type Head, ONE, type Reply, SAME_ROWS } from './protocol.ts';
-import { ROW_FIELDS } from './snapshot.ts';
 
 const NEWLINE = 0x0a;
 const MOST_VARIANTS = 1000;

@@ -1,8 +1,9 @@
 // Checks what a transform returned, and writes it as a change's body.
 import { toJson } from '../model/json.ts';
+import { ROW_FIELDS } from '../model/row.ts';
 import { type Digits, writeExactly } from './digits.ts';
 import { type Fault, type Head, MOST_IN_LIST, SAME_ROWS } from './protocol.ts';
-import { hasSameRows, ROW_FIELDS } from './snapshot.ts';
+import { hasSameRows } from './snapshot.ts';
 
 const ROW_OPS: unknown[] = ['insert', 'update', 'delete', 'read'];
 /** These are rowfan's to write. */

@@ -1,7 +1,6 @@
 // Tells whether the code has left an event's rows as they were. Then their bytes go on untouched: writing them anew took
 // twice as long as reading them, and this takes a fifth.
-
-export const ROW_FIELDS = ['before', 'after', 'changed', 'key'];
+import { ROW_FIELDS } from '../model/row.ts';
 
 const END = Symbol('end');
 

@@ -1,10 +1,12 @@
 // canal's flat message. docs/canal-format.md lists where it differs from canal's own.
+
 import { type Change, hasRow, isBlank } from '../../model/change.ts';
 import { eventJson, sliceMembers, toJson } from '../../model/json.ts';
 import { type Image, readBody, readRow } from '../../model/row.ts';
 import type { ShownTable } from '../../model/shown.ts';
 import { type Column, qualifiedName, type TableDefinition } from '../../model/table.ts';
 import { quoteName } from '../../sql/quote.ts';
+import { columnCache } from '../column-cache.ts';
 import { type Encoded, type Format, keptOf, type Offer, type Settings } from '../format.ts';
 import { ddlType, mysqlType, removesRows, sqlType } from './types.ts';
 import { canalValue, type ValueSettings, zoneConverter } from './values.ts';
@@ -44,20 +46,9 @@ interface Field {
   declared: string;
 }
 
-const fieldsByTable = new WeakMap<TableDefinition, Map<string, Field>>();
-
-function fieldsOf(table: TableDefinition): Map<string, Field> {
-  let fields = fieldsByTable.get(table);
-  if (!fields) {
-    const fieldOf = (column: Column) => ({
-      column,
-      label: `${toJson(column.name)}:`,
-      declared: toJson(mysqlType(column)),
-    });
-    fieldsByTable.set(table, (fields = new Map(table.columns.map((column) => [column.name, fieldOf(column)]))));
-  }
-  return fields;
-}
+const fieldsOf = columnCache(
+  (column): Field => ({ column, label: `${toJson(column.name)}:`, declared: toJson(mysqlType(column)) }),
+);
 
 type Values = Map<Field, string | null>;
 

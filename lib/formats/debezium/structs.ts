@@ -1,7 +1,9 @@
 // A row as a struct of Kafka Connect, and the schemas of all that goes around it.
+
 import { toJson } from '../../model/json.ts';
 import type { Image } from '../../model/row.ts';
-import type { TableDefinition } from '../../model/table.ts';
+import type { Column, TableDefinition } from '../../model/table.ts';
+import { columnCache } from '../column-cache.ts';
 import { type ConnectType, connectTypeOf, preciseDecimal, type Schema, type TypeOptions } from './types.ts';
 
 /** Both as JSON text. `fields` is a list's inside. */
@@ -23,28 +25,23 @@ interface Field {
 
 const MOST_INT64 = 2n ** 63n - 1n;
 
-function fieldsOf({ columns }: TableDefinition, options: TypeOptions & { schemas: boolean }): Map<string, Field> {
-  return new Map(
-    columns.map((column) => {
-      const { name, type, unsigned, nullable } = column;
-      const fieldOf = ({ schema, value }: ConnectType): Field => ({
-        label: `${toJson(name)}:`,
-        schema: toJson({ ...schema, optional: nullable, field: name }),
-        optionalSchema: toJson({ ...schema, optional: true, field: name }),
-        value,
-      });
-      const wide = options.schemas && type === 'bigint' && unsigned ? fieldOf(preciseDecimal(20, 0)) : undefined;
-      return [name, { ...fieldOf(connectTypeOf(column, options)), wide }];
-    }),
-  );
+function fieldFor(column: Column, options: TypeOptions & { schemas: boolean }): Field {
+  const { name, type, unsigned, nullable } = column;
+  const fieldOf = ({ schema, value }: ConnectType): Field => ({
+    label: `${toJson(name)}:`,
+    schema: toJson({ ...schema, optional: nullable, field: name }),
+    optionalSchema: toJson({ ...schema, optional: true, field: name }),
+    value,
+  });
+  const wide = options.schemas && type === 'bigint' && unsigned ? fieldOf(preciseDecimal(20, 0)) : undefined;
+  return { ...fieldOf(connectTypeOf(column, options)), wide };
 }
 
 /** A struct has only the image's columns, since Connect would read any other as NULL. */
 export function structWriter(options: TypeOptions & { schemas: boolean }) {
-  const known = new WeakMap<TableDefinition, Map<string, Field>>();
+  const fieldsOf = columnCache((column) => fieldFor(column, options));
   return (table: TableDefinition, image: Image): Struct => {
-    if (!known.has(table)) known.set(table, fieldsOf(table, options));
-    const fields = known.get(table)!;
+    const fields = fieldsOf(table);
     let [members, schemas] = ['', ''];
     for (const [name, json] of image) {
       let field = fields.get(name)!;

@@ -1,5 +1,5 @@
 // Each column's type in Kafka Connect, and its value there. docs/formats.md lists where they differ from Debezium's.
-import { compactJson, eventJson, toJson } from '../../model/json.ts';
+import { bare, compactJson, eventJson, toJson } from '../../model/json.ts';
 import type { ShownColumn } from '../../model/shown.ts';
 import { daysOf, microsecondsOf, microsecondsOfTime, unscaled } from '../../values/instants.ts';
 import { javaNumber } from '../java-number.ts';
@@ -28,7 +28,6 @@ export interface ConnectType {
 }
 
 const same = (json: string) => json;
-const bare = (json: string) => json.replaceAll('"', '');
 const plain = (type: string, value = same): ConnectType => ({ schema: { type }, value });
 
 const named = (type: string, name: string, value: ConnectType['value'], more?: Partial<Schema>): ConnectType => ({

@@ -1,11 +1,13 @@
 // What Maxwell writes with its default settings, and the `position` and `gtid` that it can be asked for.
+
 import type { Part } from '../../model/batch.ts';
 import { type Change, hasRow, type Transaction } from '../../model/change.ts';
 import { toJson } from '../../model/json.ts';
 import { allChanged, type Image, imageJson, newImage, readBody, readRow } from '../../model/row.ts';
 import { shardOf } from '../../model/shown.ts';
-import type { Column, TableDefinition } from '../../model/table.ts';
+import type { TableDefinition } from '../../model/table.ts';
 import { ddlType } from '../canal/types.ts';
+import { columnCache } from '../column-cache.ts';
 import type { Format, Offer, RecordRules, Settings } from '../format.ts';
 import { type Encode, oneEach } from '../one-each.ts';
 import { asPointer, eventText } from '../rowfan/encode.ts';
@@ -13,11 +15,10 @@ import { maxwellValue } from './values.ts';
 
 const DDL_TYPES: Record<string, string> = { CREATE: 'table-create', ERASE: 'table-drop' };
 
-const columnsByTable = new WeakMap<TableDefinition, Map<string, Column>>();
+const columnsOf = columnCache((column) => column);
 
 function valuesOf(table: TableDefinition, image: Image, names = [...image.keys()]): Image {
-  if (!columnsByTable.has(table)) columnsByTable.set(table, new Map(table.columns.map((each) => [each.name, each])));
-  const columns = columnsByTable.get(table)!;
+  const columns = columnsOf(table);
   return new Map(names.map((name) => [name, maxwellValue(columns.get(name)!, image.get(name)!)]));
 }
 

@@ -1,5 +1,5 @@
 // From a value as rowfan's events have it to the one that Maxwell gives.
-import { eventJson } from '../../model/json.ts';
+import { bare, eventJson } from '../../model/json.ts';
 import type { Column } from '../../model/table.ts';
 import { javaNumber } from '../java-number.ts';
 
@@ -42,7 +42,7 @@ export function maxwellValue({ type, labels }: Column, json: string): string {
     case 'bigint':
     case 'decimal':
     case 'bit':
-      return json.replaceAll('"', '');
+      return bare(json);
     case 'float':
     case 'double':
       return javaNumber(Number(json));

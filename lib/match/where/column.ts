@@ -1,5 +1,5 @@
 // Reads a column's value back from its JSON in a row image.
-import { eventJson } from '../../model/json.ts';
+import { bare, eventJson } from '../../model/json.ts';
 import type { Column, TableDefinition } from '../../model/table.ts';
 import { stockCollation } from '../../values/collation.ts';
 import { type Decimal, parseDecimal } from './decimal.ts';
@@ -7,7 +7,6 @@ import { FIRMNESS, mapRead, type Operand, type Read, Undecided, unquoteJson } fr
 import type { ColumnReference } from './parse.ts';
 
 const whole = (value: number | bigint): Decimal => ({ digits: BigInt(value), scale: 0 });
-const bare = (json: string) => (json[0] === '"' ? json.slice(1, -1) : json);
 
 function jsonOf({ name, type, nullable }: Column, image: ColumnReference['image']): Read<string> {
   const missing = new Undecided(`the row image lacks the column ${name} (set binlog_row_image=FULL)`);
