@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 import { inMemory } from './test/support/in-memory.ts';
+import { LongestFirst } from './test/support/longest-first.ts';
 
 const SLOW = 'test/**/*.slow.test.ts';
 /** These replace a module, so they cannot share a process with other files. */
@@ -28,6 +29,7 @@ export default defineConfig({
     hookTimeout: 300_000,
     // Most tests wait on a server or a timer, so it takes several files to keep two cores busy.
     maxWorkers: 5,
+    sequence: { sequencer: LongestFirst },
     // The AWS SDK and cdk look for the instance metadata address unless told otherwise.
     env: {
       AWS_ENDPOINT_URL: 'http://127.0.0.1:9',
@@ -49,13 +51,23 @@ export default defineConfig({
           name: 'quick',
           globalSetup,
           isolate: false,
-          env: { NODE_EXTRA_CA_CERTS: '', ...inMemory() },
+          env: { NODE_EXTRA_CA_CERTS: '', ...inMemory(4) },
           include: ['test/**/*.test.ts'],
           exclude: [SLOW, SIMULATION, ...UNIT],
         },
       },
       { extends: true, test: { name: 'simulation', include: [SIMULATION], exclude: [SLOW] } },
-      { extends: true, test: { name: 'slow', globalSetup, include: [SLOW], testTimeout: 900_000 } },
+      {
+        extends: true,
+        test: {
+          name: 'slow',
+          globalSetup,
+          env: inMemory(12),
+          include: [SLOW],
+          testTimeout: 900_000,
+          hookTimeout: 900_000,
+        },
+      },
     ],
   },
 });

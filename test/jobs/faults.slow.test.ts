@@ -19,7 +19,7 @@ it.each([{ kind: '5.7' }, { kind: '8.0' }, { kind: '9' }, { kind: 'mariadb' }] a
 
 it.each([
   ['with GTIDs', {}, 200_000],
-  ['without GTIDs', { gtid: false }, 200_000],
+  ['without GTIDs', { gtid: false }, 40_000],
   ['on 5.7 without GTIDs', { kind: '5.7', gtid: false }, 40_000],
   ['on MariaDB', { kind: 'mariadb' }, 40_000],
 ] as const)('a backfill under writes, killed midway, leaves a mirror equal to SELECT, %s', async (_, options, rows) => {

@@ -8,6 +8,10 @@ import { until } from '../support/wait.ts';
 import { ofOp, toFile } from './support.ts';
 
 const ROWS = 30_000;
+/** At this rate no chunk is more than a third of the table, and most are far less. */
+const LARGE = { rows: ROWS, rate: 40_000 };
+/** No chunk is more than a tenth, so a scan for each would show as plainly. */
+const SMALL = { rows: 5000, rate: 2000 };
 const members = (count: number) => Array.from({ length: count }, (_, i) => `'m${i}'`).join();
 
 let server: TestServer;
@@ -30,19 +34,18 @@ async function counter(pattern: string): Promise<number> {
 }
 
 /** Backfills a table whose column `n` numbers its rows, and checks that each came once. */
-async function backfill(columns: string, key: string, values: string, url = server.url) {
+async function backfill(columns: string, key: string, values: string, { rows, rate } = LARGE, url = server.url) {
   await server.sql(
     'DROP TABLE IF EXISTS shop.t',
     `CREATE TABLE shop.t (${columns}, n INT, PRIMARY KEY (${key}))`,
-    `INSERT INTO shop.t SELECT ${values}, n FROM shop.numbers`,
+    `INSERT INTO shop.t SELECT ${values}, n FROM shop.numbers WHERE n <= ${rows}`,
   );
   const space = workspace(shopConfig({ main: { ...server, url } }, { copy: toFile('copy') }), MEASURED);
-  // No chunk is then more than a third of the table, and most are far less.
-  await space.ok('backfill', 'copy', '--table', 'shop.t', '--rate', '40000');
+  await space.ok('backfill', 'copy', '--table', 'shop.t', '--rate', String(rate));
   const [steps, ranges] = [await counter('Innodb_rows_read'), await counter('Connections')];
   await space.ok('run', '--once');
   const seen = ofOp(space.events('copy.jsonl'), 'read').map(({ after }) => after.n);
-  expect(seen.toSorted((a, b) => a - b)).toEqual(Array.from({ length: ROWS }, (_, i) => i + 1));
+  expect(seen.toSorted((a, b) => a - b)).toEqual(Array.from({ length: rows }, (_, i) => i + 1));
   return {
     peak: peakMegabytes(space),
     rowsRead: (await counter('Innodb_rows_read')) - steps,
@@ -78,8 +81,10 @@ it.each([
   ['a SET', `k SET(${members(40)})`, 'k', 'n * 1000003'],
   ['a SET and a prefix', `s SET(${members(3)}), k TEXT`, 's, k(20)', 'n % 2, MD5(n)'],
   ['a SET and a number', `k SET(${members(3)}), b INT`, 'k, b', 'n % 8, n'],
-])('seeks in a key of %s', async (_, columns, key, values) => {
-  expect((await backfill(columns, key, values)).rowsRead).toBeLessThan(3.5 * ROWS);
+])('seeks in a key of %s', async (name, columns, key, values) => {
+  // Walking an index costs the server far more for each row, so one key alone does it in the largest chunks.
+  const size = name !== 'a prefix' && /prefix|SET/.test(name) ? SMALL : LARGE;
+  expect((await backfill(columns, key, values, size)).rowsRead).toBeLessThan(3.5 * size.rows);
 });
 
 it('scans once more for a key that is too long to go into a statement', async () => {
@@ -108,7 +113,7 @@ it('makes do with the connections that the account is allowed', async () => {
     'GRANT SELECT, REPLICATION SLAVE, REPLICATION CLIENT ON *.* TO few',
   );
   const url = Object.assign(new URL(server.url), { username: 'few', password: 'few' });
-  await backfill('k INT', 'k', 'n', url.href);
+  await backfill('k INT', 'k', 'n', LARGE, url.href);
 });
 
 it('does not take a key for a later one that its collation finds equal', async () => {

@@ -1,9 +1,12 @@
 // One transaction can push a binlog file past 4 GiB, where the offsets in event headers wrap.
 import { expect, it } from 'vitest';
 import { workspace } from '../support/cli.ts';
+import { keepFilesOnDisk } from '../support/in-memory.ts';
 import { MEASURED, MEMORY_LIMIT_MB, peakMegabytes } from '../support/memory.ts';
 import { startServer } from '../support/mysql.ts';
 import { CREATE_SHOP, shopConfig, TO_FILE } from '../support/shop.ts';
+
+keepFilesOnDisk();
 
 it('reads a transaction of over 4 GiB, and resumes beyond it', async () => {
   const server = await startServer({ gtid: false, flags: ['--binlog-cache-size=1M'] });

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, it } from 'vitest';
 import { buildCommand } from '../support/build.ts';
 import { workspace } from '../support/cli.ts';
+import { keepFilesOnDisk } from '../support/in-memory.ts';
 import { MEASURED, MEMORY_LIMIT_MB, peakMegabytes } from '../support/memory.ts';
 import { startServer, type TestServer } from '../support/mysql.ts';
 import { shopConfig, TO_FILE } from '../support/shop.ts';
@@ -11,6 +12,8 @@ const ROW_BYTES = 64 * 1024;
 /** Half as much again as the limit, so that no build which holds the transaction can keep to it. */
 const ROWS = (1.5 * MEMORY_LIMIT_MB * 2 ** 20) / ROW_BYTES;
 const IDS = Array.from({ length: ROWS }, (_, id) => id);
+
+keepFilesOnDisk();
 
 let server: TestServer;
 

@@ -4,9 +4,12 @@ import { lstatSync, readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, beforeEach, expect, it } from 'vitest';
 import { workspace } from '../support/cli.ts';
+import { keepFilesOnDisk } from '../support/in-memory.ts';
 import { MEASURED, MEMORY_LIMIT_MB, peakMegabytes } from '../support/memory.ts';
 import { startServer, type TestServer } from '../support/mysql.ts';
 import { shopConfig } from '../support/shop.ts';
+
+keepFilesOnDisk();
 
 let server: TestServer;
 beforeAll(async () => void (server = await startServer()));

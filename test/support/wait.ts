@@ -4,9 +4,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 
 /** Polls until `condition` gives something truthy, and returns it. */
 export async function until<T>(what: string, condition: () => T | Promise<T>, seconds = 60): Promise<NonNullable<T>> {
-  for (const deadline = performance.now() + seconds * 1000; performance.now() < deadline; await sleep(20)) {
-    const value = await condition();
+  for (const deadline = performance.now() + seconds * 1000; performance.now() < deadline; ) {
+    const began = performance.now();
+    const asked = condition();
+    // One that parses a large file would otherwise take a core from what it waits for.
+    const rest = Math.min(20 + 4 * (performance.now() - began), 400);
+    const value = await asked;
     if (value) return value;
+    await sleep(rest);
   }
   throw new Error(`Waited ${seconds} s for ${what}.`);
 }

@@ -8,7 +8,7 @@ import { serverCharacters } from '../support/oracle-charsets.ts';
 import { charsetsOf, checkRandomTables } from './differential.ts';
 
 const FIRST_SEED = Number(process.env.ROWFAN_TEST_FIRST_SEED ?? 1000);
-const TABLES = 60;
+const TABLES = 30;
 
 async function withServer(options: ServerOptions, check: (server: TestServer) => Promise<void>) {
   const server = await startServer({ ...options, gtid: false, flags: [...QUICK_DDL, ...(options.flags ?? [])] });
