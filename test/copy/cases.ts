@@ -5,7 +5,12 @@ import { scriptOf, statementsOf } from '../cases/script.ts';
 import { type Rig, type Servers, startRig } from './rig.ts';
 
 /** Tables that share a name with one of another database. */
-const renames = { 'shop_a.t': 'a_t', 'shop_a.u': 'a_u', 'shop_stage.orders': 'staged' };
+const renames = {
+  'shop_a.t': 'a_t',
+  'shop_a.u': 'a_u',
+  'shop_old.report': 'old_report',
+  'shop_stage.orders': 'staged',
+};
 
 /** With `stepwise`, rowfan catches up and is checked after every statement. */
 export function copyCaseTests(servers: Servers, names: string[], stepwise = false) {

@@ -74,6 +74,13 @@ export function guardTests(servers: Servers) {
     await expectStop(rig, /password|denied/i);
   });
 
+  test('it logs in to a MySQL that has not cached its password', async () => {
+    const rig = await startRig(servers);
+    await servers.copies[0].sql('FLUSH PRIVILEGES');
+    await source(...USERS);
+    await rig.expectEqual();
+  });
+
   test('a table that someone drops in the copy comes back', async () => {
     const rig = await startRig(servers);
     await source(...USERS);

@@ -32,15 +32,19 @@ export function spell(bytes: Buffer, type: string): string {
   return text;
 }
 
-/** A column that is text in the copy and not in the source has bytes in base64. */
-const fromText = (text: string, type: string) =>
-  spell(Buffer.from(text, BYTES.test(type) || GEOMETRY.test(type) || type === 'vector' ? 'base64' : 'utf8'), type);
+const vectorOf = (list: string) => Buffer.from(Float32Array.from(list.slice(1, -1).split(','), single).buffer);
 
-/** A date that shares its column with another shard's DATETIME is at midnight. */
-const narrowed = (text: string, type: string) => (type === 'date' ? text.replace(/ 00:00:00(\.0+)?$/, '') : text);
+/** A column that is text in the copy and not in the source has the value as an event spells it. */
+function fromText(text: string, type: string): string {
+  if (BYTES.test(type)) return spell(Buffer.from(text, 'base64'), type);
+  if (type === 'vector') return spell(vectorOf(text), type);
+  if (!GEOMETRY.test(type))
+    return spell(Buffer.from(DATED.test(type) ? text.replace('T', ' ').replace('Z', '') : text), type);
+  const { srid, wkb } = JSON.parse(text) as { srid: number; wkb: string };
+  return spell(Buffer.concat([Buffer.from(Uint32Array.of(srid).buffer), Buffer.from(wkb, 'base64')]), type);
+}
 
 export function fromMysql(bytes: Buffer, held: string, type: string): string {
-  if (DATED.test(type)) return fromText(narrowed(bytes.toString('utf8'), type), type);
   return TEXT.test(held) ? fromText(bytes.toString('utf8'), type) : spell(bytes, type);
 }
 
@@ -63,16 +67,17 @@ export function fromPostgres(printed: Buffer, held: string, type: string): strin
       return spell(GEOMETRY.test(type) ? fromEwkb(bytes) : bytes, type);
     }
     case '_float4':
-      return Buffer.from(Float32Array.from(text.slice(1, -1).split(','), single).buffer).toString('hex');
+      return spell(vectorOf(text), type);
     case 'interval':
       return exactNumber(text)['#'];
     case 'date':
+      return text === '-infinity' ? '0000-00-00' : text;
     case 'timestamp':
     case 'timestamptz':
-      return fromText(narrowed(text === '-infinity' ? '0000-00-00 00:00:00' : text.replace(/\+00$/, ''), type), type);
+      return text === '-infinity' ? '0000-00-00 00:00:00' : text.replace(/\+00$/, '');
     case 'text': {
       const plain = text.replace(/\uffff(.)|\u2400/gsu, (_, escaped?: string) => escaped ?? '\0');
-      return fromText(narrowed(plain, type), type);
+      return fromText(plain, type);
     }
     default:
       return spell(printed, type);
