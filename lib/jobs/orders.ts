@@ -32,8 +32,10 @@ export function mayStart(order: JobOrder, before: JobOrder[], jobs: Job[]): bool
   return running.length < MOST_RUNNING && !running.some(excludes) && !before.some(excludes);
 }
 
-/** An ended job stays while its order does, or the order would start it again. */
+/** An ended job stays while its order does, or the order would start it again. A re-read's list of tables goes. */
 export function withoutOldJobs(jobs: Job[], orders: JobOrder[]): Job[] {
   const old = jobs.filter(({ id, ended }) => ended && !orders.some((order) => order.id === id)).slice(0, -MOST_ENDED);
-  return jobs.filter((job) => !old.includes(job));
+  const shortened = (job: Job): Job =>
+    job.ended && job.kind === 'backfill' && job.reread ? { ...job, reread: { ...job.reread, origins: [] } } : job;
+  return jobs.filter((job) => !old.includes(job)).map(shortened);
 }

@@ -9,7 +9,7 @@ import { streamPartition } from '../model/stream-state.ts';
 import type { Meta } from '../store/store.ts';
 import { isCopy } from '../targets/registry.ts';
 
-/** A job's order is part of the stream's item. The next re-read takes the rest. */
+/** A job's order is part of the stream's item. The next re-read takes the rest, but for those that share a mark. */
 const MOST_ORIGINS = 100;
 /** A table that keeps going stale is read for a fifth of the time at most. */
 const REST = 4;

@@ -119,7 +119,7 @@ it('a re-read takes the exact names, passes over what it cannot read, and is ord
   const reader = start(false);
   await until('the re-read to end', async () => (await listJobs(store, 'shop'))[0]?.endedAt);
   await reader.stop();
-  expect(await sent()).toEqual(['reading b*', 'read b*', 'reading z', 'read z', 'done']);
+  expect(await sent()).toEqual(['reading b*', 'read b*', 'reading z', 'read z', 'absent gone', 'done']);
   expect(await listJobs(store, 'shop')).toMatchObject([
     {
       kind: 'backfill',

@@ -7,14 +7,14 @@ import { isTimelineStart } from '../../model/ids.ts';
 import type { Backfill, BackfillPlace } from '../../model/job.ts';
 import { toJson } from '../../model/json.ts';
 import { readBody } from '../../model/row.ts';
-import { qualifiedName, type TableName } from '../../model/table.ts';
+import { nameOnly, qualifiedName, type TableName } from '../../model/table.ts';
 import { type ChunkSource, openChunkSource } from '../../source/chunks/chunks.ts';
 import type { Scan } from '../../source/chunks/scan.ts';
 import type { FoundTable } from '../../source/chunks/tables.ts';
 import { Unreadable } from '../../source/chunks/unreadable.ts';
 import { tableKey } from '../../source/transaction/table-maps.ts';
 import { isCopy } from '../../targets/registry.ts';
-import { jobTransactions, writeNotice } from '../events.ts';
+import { jobTransactions, writeMarker, writeNotice } from '../events.ts';
 import type { JobOutlet } from '../host.ts';
 import type { JobContext, Runner } from '../runner.ts';
 import { createRetry, turnAt } from '../waits.ts';
@@ -51,7 +51,7 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
   const isWanted = (source: string, table: TableName) => scopes.get(source)?.wanted(table) ?? false;
   const takesKeyless = isCopy(subscription) && where === undefined;
   /** Nobody chose a re-read's tables, so one that cannot be read does not keep it from the others. */
-  const policy = { takesKeyless, onUnreadable: reread && passOver };
+  const policy = { takesKeyless, onUnreadable: reread && leaveOut };
   const retry = createRetry(context, (error) => error instanceof Unreadable, textOf);
 
   const place = (): BackfillPlace => job.now().place ?? FIRST_PLACE;
@@ -64,6 +64,8 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
   let hasRenamed = false;
   /** Any of its tables may have changed. */
   let hasUnseenDdl = false;
+  /** The catalog may have left out a table that exists. */
+  let mayBeHidden = false;
   /** The tables that this session has found on any source. */
   const known = new Map<string, TableName>();
   /** How often gaps have had a table, or a whole source, read again. */
@@ -72,6 +74,11 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
   function passOver(error: unknown): void {
     const reasons = new Set(job.now().passedOver).add(messageOf(error));
     job.update({ passedOver: [...reasons].slice(0, MOST_REASONS), trouble: undefined });
+  }
+
+  function leaveOut(error: Unreadable): void {
+    mayBeHidden = true;
+    passOver(error);
   }
 
   /** In a turn. */
@@ -134,6 +141,11 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
     });
   }
 
+  /** The tables that a re-read names. */
+  const askedOn = (name: string) =>
+    (reread?.origins ?? []).flatMap(({ source, table }) =>
+      source === name && table && isWanted(name, table) ? table : [],
+    );
   const knownOn = (source: string) => [...known.values()].filter((table) => !reread || isWanted(source, table));
   const readSoFar = async () => [...(await loadReadTables(store.meta, stream.name, id)), ...(place().read ?? [])];
 
@@ -158,11 +170,27 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
   }
 
   /** The catalog runs ahead of the live feed, so a table that seemed gone may yet turn up under another name. */
-  async function endSource(source: string, server: ChunkSource): Promise<void> {
+  async function endSource(source: string, server: ChunkSource, found: TableName[]): Promise<void> {
     const { timeline } = await live.cursorOn(source, server.identity);
-    await turnAt(context, { source, timeline, end: await server.end() }, () => {
-      if (!hasRenamed && !hasUnseenDdl) moveTo(afterSource(place()));
+    await turnAt(context, { source, timeline, end: await server.end() }, async (outlet) => {
+      if (hasRenamed || hasUnseenDdl) return;
+      await sendAbsent(outlet, source, [...found, ...altered.values()]);
+      moveTo(afterSource(place()));
     });
+  }
+
+  /** In a turn. A stale table may have been dropped unseen, and nothing else would tell the copy. */
+  async function sendAbsent({ writer }: JobOutlet, source: string, present: TableName[]): Promise<void> {
+    // A server may ignore case.
+    const keys = new Set(present.map((table) => tableKey(table).toLowerCase()));
+    const absent = askedOn(source).filter((table) => !keys.has(tableKey(table).toLowerCase()));
+    if (absent.length === 0 || mayBeHidden) return;
+    await host.settle();
+    const numbered = await jobTransactions(context, source, job.now().attempt);
+    for (const table of absent) {
+      writeMarker(writer, numbered(transactions++), nameOnly(table), 'absent');
+      writer.endTransaction();
+    }
   }
 
   async function readSource(source: string, server: ChunkSource): Promise<void> {
@@ -180,7 +208,7 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
       for (const [key, { definition }] of tables) if (isStale(definition)) tables.delete(key);
       const { table, again } = place();
       const expected = isAll
-        ? [...knownOn(source), ...(await readSoFar()), ...again, ...(table ? [table] : [])]
+        ? [...askedOn(source), ...knownOn(source), ...(await readSoFar()), ...again, ...(table ? [table] : [])]
         : [...stale.values()];
       const search = { ...policy, wanted: isStale, expected, ...(isAll && { patterns }) };
       for (const found of await server.tables(search, await live.cursor(source)))
@@ -200,7 +228,7 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
       } else if (!found) {
         const next = nextTable(place(), definitions());
         if (next) moveTo(next);
-        else await endSource(source, server);
+        else await endSource(source, server, definitions());
       } else if (scan?.table !== found.definition) scan = await server.plan(found);
       else if (takesKeyless && scan.table.key.length === 0) await wholeReader.step(source, server, scan, isStale);
       else if (current.order === scan.order) await reader.step(source, server, scan, isStale);
