@@ -63,6 +63,7 @@ async function connect(login: Login): Promise<Session> {
     ssl: tls && { ...tls, verifyIdentity: tls.rejectUnauthorized },
     charset: 'UTF8MB4_GENERAL_CI',
     flags: ['-LOCAL_FILES'],
+    allowPublicKeyRetrieval: !tls,
     connectTimeout: LOGIN_TIMEOUT,
   });
   let isOpen = true;
