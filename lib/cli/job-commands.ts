@@ -47,8 +47,10 @@ export async function seeThrough(...[installation, subscription, id, options]: S
   const start = (await isBeingRead(installation, subscription))
     ? ''
     : say` No reader is running, so it starts when ${reader}.`;
-  if (!options.wait)
-    return void report(options, facts, say`Submitted ${id}.${start} Follow it with ${rowfan.status()}.`);
+  if (!options.wait) {
+    report(options, facts, say`Submitted ${id}.${start} Follow it with ${rowfan.status()}.`);
+    return undefined;
+  }
   const waiting = render(say`Submitted ${id}.${start} It goes on if you stop waiting.`, options);
   process.stderr.write(`${paragraph(waiting, '').join('\n')}\n`);
   return follow(installation, subscription, id, options);

@@ -23,6 +23,7 @@ import { queryLake } from '../support/duckdb.ts';
 import { KAFKA_PASSWORD, startKafka, type TestKafka } from '../support/kafka.ts';
 import { startMoto } from '../support/moto.ts';
 import { startServer, type TestServer } from '../support/mysql.ts';
+import { COPIER_PASSWORD, startPostgres, type TestPostgres } from '../support/postgres.ts';
 import { type Rehearsal, rehearse } from '../support/rehearsal.ts';
 import { permissionsOf } from '../support/rehearsal-policy.ts';
 import { CREATE_SHOP, shopConfig } from '../support/shop.ts';
@@ -45,10 +46,11 @@ afterAll(() => mysql.stop());
 
 describe('in a rehearsal', () => {
   let kafka: TestKafka;
+  let postgres: TestPostgres;
   let rehearsal: Rehearsal;
 
   beforeAll(async () => {
-    kafka = await startKafka();
+    [kafka, postgres] = await Promise.all([startKafka(), startPostgres()]);
     const secure = { brokers: kafka.brokers.secure, ca: { secretsManager: 'prod/ca' } };
     const targets = {
       lambda: { lambda: { arn: ARNS.lambda } },
@@ -68,6 +70,7 @@ describe('in a rehearsal', () => {
         },
       },
       msk: { kafka: { ...secure, topic: 'msk.{table}', iam: CLUSTER } },
+      copy: { postgres: { url: postgres.url, password: { secretsManager: 'prod/copy' }, vpc: false } },
     };
     const subscriptions = Object.fromEntries(Object.entries(targets).map(([name, deliver]) => [name, { deliver }]));
     const db = {
@@ -75,7 +78,12 @@ describe('in a rehearsal', () => {
       password: { secretsManager: 'prod/db' },
       start: 'earliest',
     };
-    const secrets = { 'prod/db': 'cdc-password', 'prod/ca': kafka.ca, 'prod/kafka': KAFKA_PASSWORD };
+    const secrets = {
+      'prod/db': 'cdc-password',
+      'prod/ca': kafka.ca,
+      'prod/kafka': KAFKA_PASSWORD,
+      'prod/copy': COPIER_PASSWORD,
+    };
     rehearsal = await rehearse(shopConfig({ db }, subscriptions), { secrets, buckets: ['lake'] });
     for (const arn of Object.values(ARNS)) rehearsal.aws.targets.resources.set(arn, {});
     await rehearsal.startReader('shop');
@@ -84,7 +92,7 @@ describe('in a rehearsal', () => {
     if (task.result?.state === 'fail')
       console.error(rehearsal.logs.filter((line) => !line.includes('_aws')).join('\n'));
   });
-  afterAll(() => Promise.all([rehearsal.close(), kafka.stop()]));
+  afterAll(() => Promise.all([rehearsal.close(), kafka.stop(), postgres.stop()]));
 
   const both = (what: string, keys: () => number[] | Promise<number[]>) =>
     until(what, async () => (await keys()).toSorted((a, b) => a - b).join() === '1,2', 120);
@@ -102,6 +110,16 @@ describe('in a rehearsal', () => {
       "SELECT id FROM 's3://lake/parquet/*/*/*/*.parquet' UNION ALL SELECT after.id::INT FROM 's3://lake/lines/*/*/*/*.jsonl'";
     expect((await queryLake(objects.get('lake')!, sql)).map(({ id }) => id)).toEqual([1, 2, 1, 2]);
     await workspace(undefined, rehearsal.aws.env).ok('smoke-test', '--stack', 'rowfan');
+    expect(rehearsal.denied()).toEqual([]);
+  });
+
+  test('a copy is verified with --stack', async () => {
+    const ids = () => postgres.sql<{ id: number }>('SELECT id FROM items').catch(() => []);
+    await both('the copy', async () => (await ids()).map(({ id }) => Number(id)));
+    await postgres.sql('DELETE FROM items WHERE id = 1');
+    const space = workspace(undefined, rehearsal.aws.env);
+    const { code, stdout, stderr } = await space.run('verify', 'copy', '--stack', 'rowfan', '--wait', '--json');
+    expect([code, JSON.parse(stdout)], stderr).toMatchObject([1, { missing: 1, extra: 0, different: 0 }]);
     expect(rehearsal.denied()).toEqual([]);
   });
 
@@ -134,6 +152,7 @@ describe('in a rehearsal', () => {
       eventbridge: 'PutEventsCommand',
       parquet: 'function parquetWriteBuffer',
       scram: 'PLT_KFK_',
+      copy: 'pg-protocol',
     };
     for (const name of [...Object.keys(marks), 'lines']) {
       const code = readFileSync(
