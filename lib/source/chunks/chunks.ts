@@ -130,7 +130,7 @@ export async function openChunkSource(
       const found = await findTables(
         source,
         server,
-        { ...search, expected: [...search.expected, ...expected] },
+        { ...search, expected: [...search.expected, ...expected], logged: history.tables() },
         condition,
       );
       return found.map((table) => ({ ...table, definition: history.withLineage(table.definition) }));

@@ -38,6 +38,8 @@ export interface Search {
   wanted: (table: TableName) => boolean;
   /** Tables that may exist. Each must be readable, or absent for certain. */
   expected: TableName[];
+  /** The history's tables, for the labels that the catalog cannot spell. Later DDL has the job look again. */
+  logged?: TableDefinition[];
   /** For a search of the whole server. */
   patterns?: Patterns;
   /** Tables without a key are wanted too, to be read whole. */
@@ -126,13 +128,13 @@ export async function findTables(
     if (!search.onUnreadable || !(error instanceof Unreadable)) throw error;
     search.onUnreadable(error);
   }
-  const definitions = await readCatalog(server, server.dialect, search.wanted, (table, reason) =>
+  const unreadable = (table: TableName, reason: string) =>
     refuse(
       new Unreadable(
         `The definition of ${qualifiedName(table)} on ${source} cannot be read: ${reason}. Mend that, or name the other tables with --table.`,
       ),
-    ),
-  );
+    );
+  const definitions = await readCatalog(server, server.dialect, search.wanted, unreadable, search.logged);
   await requireNoneHidden(source, server, search, definitions).catch(refuse);
   const kinds = await kindsOf(server);
   const found = definitions.map((definition) => ({ definition, kind: kinds.get(tableKey(definition)) }));

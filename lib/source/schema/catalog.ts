@@ -98,13 +98,22 @@ async function trueLabel(server: Server, dialect: Dialect, table: TableName, col
   }
 }
 
-async function restoreLabels(server: Server, dialect: Dialect, name: TableName, table: Table, trusting = false) {
+/** How to settle a label that no row has. */
+interface Doubts extends Pick<Options, 'trusting'> {
+  /** The table as the history has it. */
+  logged?: TableDefinition | undefined;
+}
+
+const asInCatalog = (label: string | undefined) => label?.replace(/[\u{10000}-\u{10ffff}]/gu, '?');
+
+async function restoreLabels(server: Server, dialect: Dialect, name: TableName, table: Table, doubts: Doubts) {
   for (const column of table.columns) {
     if (!column.labels || !holdsAllUnicode(column.charset!)) continue;
+    const logged = doubts.logged?.columns.find((each) => each.name === column.name)?.labels ?? [];
     for (const [i, shown] of column.labels.entries()) {
       if (!shown.includes('?')) continue;
-      const label = await trueLabel(server, dialect, name, column, i);
-      if (label === undefined && !trusting) {
+      const label = asInCatalog(logged[i]) === shown ? logged[i] : await trueLabel(server, dialect, name, column, i);
+      if (label === undefined && !doubts.trusting) {
         throw new Unfollowable(
           `label ${i + 1} of the column ${column.name} has a ? that may stand for another character, and no row was found with it`,
         );
@@ -138,14 +147,14 @@ async function readTable(
   server: Server,
   dialect: Dialect,
   name: TableName,
-  trusting?: boolean,
+  doubts: Doubts = {},
   noteKeys?: (specs: ForeignKeySpec[]) => void,
 ): Promise<Relation> {
   try {
     const [[, sql, viewCharset] = []] = await server.query(`SHOW CREATE TABLE ${sqlName(name)}`);
     if (viewCharset) return { kind: 'view' };
     const table = parseTable(sql ?? '', dialect, noteKeys);
-    await restoreLabels(server, dialect, name, table, trusting);
+    await restoreLabels(server, dialect, name, table, doubts);
     return { kind: 'table', table };
   } catch (error) {
     if (error instanceof Unfollowable) return { kind: 'unknown', reason: `in the catalog, ${error.message}` };
@@ -196,9 +205,7 @@ export function surveyCatalog(server: Server, dialect: Dialect, options: Options
       const noteKeys = (specs: ForeignKeySpec[]) => {
         if (specs.length > 0) catalog.foreignKeys.push({ table, keys: declaredKeys(table, specs) });
       };
-      const relation: Relation = view
-        ? { kind: 'view' }
-        : await readTable(server, dialect, table, options.trusting, noteKeys);
+      const relation: Relation = view ? { kind: 'view' } : await readTable(server, dialect, table, options, noteKeys);
       catalog.relations.push({ ...relation, database, name });
     }
     return catalog;
@@ -218,12 +225,14 @@ export function readCatalog(
   dialect: Dialect,
   wanted: (table: TableName) => boolean = isUserData,
   unreadable?: (table: TableName, reason: string) => void,
+  logged: TableDefinition[] = [],
 ): Promise<TableDefinition[]> {
+  const byName = new Map(logged.map((table) => [sqlName(table), table]));
   return showingAll(server, dialect, async () => {
     const definitions: TableDefinition[] = [];
     for (const { view, ...name } of await listTables(server)) {
       if (view || !wanted(asNamedOn(dialect, name))) continue;
-      const relation = await readTable(server, dialect, name);
+      const relation = await readTable(server, dialect, name, { logged: byName.get(sqlName(name)) });
       if (relation.kind === 'table') definitions.push(asNamedOn(dialect, definitionOf(name, relation.table)));
       if (relation.kind !== 'unknown') continue;
       if (!unreadable)
