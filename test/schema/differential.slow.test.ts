@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { startServer } from '../support/mysql.ts';
 import { compareRandomDdl, QUICK_DDL } from './differential.ts';
+import { checkListedFates, checkRandomFates } from './fates.ts';
 
 const SEEDS = (process.env.ROWFAN_TEST_SEEDS ?? '27 4').split(' ').map(Number);
 const STATEMENTS = 200;
@@ -21,6 +22,8 @@ test.each([
   const unknown = [];
   try {
     for (const seed of SEEDS) unknown.push(...(await compareRandomDdl(server, seed, STATEMENTS)));
+    if (!folds) await checkListedFates(server);
+    for (const seed of SEEDS) await checkRandomFates(server, seed, STATEMENTS / 8);
   } finally {
     await server.stop();
   }
