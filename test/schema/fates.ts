@@ -79,9 +79,9 @@ async function session(server: TestServer) {
         if (table.fate !== 'kept' || !before) continue;
         const [rows, { columns }] = [await read(table), table];
         const texts = (all: Cell[][]) => all.map((row) => JSON.stringify(row)).sort();
-        expect
-          .soft(texts(before.map((row) => columns.map((column) => derived(row, column)))), context)
-          .toEqual(texts(rows.map(Object.values)));
+        expect(texts(before.map((row) => columns.map((column) => derived(row, column)))), context).toEqual(
+          texts(rows.map(Object.values)),
+        );
       }
       return tables;
     },
@@ -216,8 +216,8 @@ export async function checkListedFates(server: TestServer): Promise<void> {
       const context = `${type} under '${mode}': ${sql}`;
       const fates = (await check(context)).map(({ fate }) => fate);
       // Servers differ in which lossy changes they refuse.
-      if (kept.includes(clause)) expect.soft(fates, context).toEqual(['kept']);
-      else expect.soft(fates, context).toEqual(isAccepted ? ['changed'] : []);
+      if (kept.includes(clause)) expect(fates, context).toEqual(['kept']);
+      else expect(fates, context).toEqual(isAccepted ? ['changed'] : []);
     }
   }
   close();
