@@ -10,7 +10,7 @@ import { type CopyTable, digestOf, originId, type Place } from './tables.ts';
 /** MySQL commits before and after DDL. So the steps of a change are saved first, and are then taken by whoever comes next. */
 export type Step =
   /** It has been taken if the table has this comment. Without one it can be taken twice. */
-  | { table: string; ddl: string; comment?: string; creates?: true }
+  | { table: string; ddl: string; comment?: string; does?: 'create' | 'drop' }
   /** `dml` lacks its WHERE, and is run page by page. */
   | (Scope & { dml: string; key: SqlColumn[]; after?: Cell[] | undefined });
 

@@ -33,9 +33,7 @@ export async function claimTable(draft: Draft, definition: ShownTable): Promise<
   if (known) return known;
 
   const empty: CopyTable = { name, of, columns: [], indexes: [], origins: [], layouts: {}, lookups: [] };
-  const isDropped = draft.head.journal.some(
-    (step) => 'ddl' in step && step.table === name && step.ddl.startsWith('DROP'),
-  );
+  const isDropped = draft.head.journal.some((step) => step.table === name && 'ddl' in step && step.does === 'drop');
   const found = isDropped ? undefined : await draft.session.find(name);
   if (!found) return empty;
   // A server that ignores the case of names has found another of the copy's tables.

@@ -17,12 +17,12 @@ export function createTable(draft: Draft, table: SqlTable): void {
     table: table.name,
     ddl: draft.session.dialect.create(table, comment),
     comment,
-    creates: true,
+    does: 'create',
   });
 }
 
 export function dropTable({ head, session }: Draft, table: string): void {
-  head.journal.push({ table, ddl: `DROP TABLE IF EXISTS ${session.dialect.table(table)}` });
+  head.journal.push({ table, ddl: `DROP TABLE IF EXISTS ${session.dialect.table(table)}`, does: 'drop' });
 }
 
 /** `defaults` are the values of new columns, by id. */

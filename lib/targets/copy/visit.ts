@@ -53,8 +53,8 @@ async function remakeDropped(draft: Draft): Promise<boolean> {
   const dropped = new Set<string>();
   const seen = placesIn(draft).flatMap(({ origin }) => origin.pass?.seen?.name ?? []);
   for (const name of new Set([...draft.tables.keys(), ...seen, ...head.journal.map(({ table }) => table)])) {
-    const next = head.journal.find(({ table }) => table === name);
-    if (!(next && 'creates' in next) && !(await session.find(name))) dropped.add(name);
+    const next = head.journal.find((step) => step.table === name && !('ddl' in step && step.does === 'drop'));
+    if (!(next && 'ddl' in next && next.does === 'create') && !(await session.find(name))) dropped.add(name);
   }
   head.journal = head.journal.filter(({ table }) => !dropped.has(table));
   for (const name of [...draft.tables.keys()]) {
@@ -101,7 +101,8 @@ export function visit(copy: Copy, session: Session): Visit {
       const draft = draftOf(base, clock.now(), { subscription, session, adopt });
       return (await task(draft)) ? saveDraft(state, base, draft) : base;
     });
-    return (copy.catalog = catalog);
+    if (catalog.revision > copy.catalog!.revision) copy.catalog = catalog;
+    return catalog;
   }
 
   async function takeStep(step: Step): Promise<Catalog> {

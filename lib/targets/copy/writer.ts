@@ -20,6 +20,7 @@ import { type Origin, originId, originOf } from './tables.ts';
 /** An origin's batches, in order. The last one takes the next change, if that is of its kind. */
 interface Lane {
   rows: Rows;
+  isStale: boolean;
   batches: ({ kind: 'write' | 'compare'; batch: Batch<Row> } | { kind: 'cascade'; batch: Batch<Cascade> })[];
 }
 
@@ -44,7 +45,8 @@ export function createWriter(session: Session, catalog: Catalog, tried: Map<Show
 
   function laneAt(name: OriginName): Lane | undefined {
     const place = placeIn(catalog, name);
-    if (place && !lanes.has(place.origin)) lanes.set(place.origin, { rows: rowsOf(session, place), batches: [] });
+    if (place && !lanes.has(place.origin))
+      lanes.set(place.origin, { rows: rowsOf(session, place), isStale: !!staleOf(catalog, name), batches: [] });
     return place && lanes.get(place.origin);
   }
 
@@ -69,7 +71,7 @@ export function createWriter(session: Session, catalog: Catalog, tried: Map<Show
     });
   }
 
-  function addRow(change: Change, { rows, batches }: Lane): void {
+  function addRow(change: Change, { rows, isStale, batches }: Lane): void {
     const { op, transaction } = change;
     const { origin, key, columns } = rows;
     const row = readRow(change);
@@ -79,7 +81,7 @@ export function createWriter(session: Session, catalog: Catalog, tried: Map<Show
       throw new Unready((draft) => changeTimeline(draft, origin, timelineOf(transaction)));
     // What is known to be stale is mended, and not counted.
     const verify = op === 'read' && transaction.job?.verify;
-    const kind = verify && !staleOf(catalog, origin) ? 'compare' : 'write';
+    const kind = verify && !isStale ? 'compare' : 'write';
     let last = batches.at(-1);
     if (last?.kind !== kind) {
       const batch =
