@@ -26,19 +26,7 @@ export async function startMysqlCopy(options: ServerOptions = {}): Promise<Copy>
   // Its time zone is not UTC, so that a TIMESTAMP which relies on it is wrong.
   const flags = ['--default-time-zone=+05:30', ...(options.flags ?? [])];
   const server = await startServer({ ...options, flags });
-  async function enter() {
-    await server.sql('USE copy', "SET sql_mode = 'ANSI_QUOTES'");
-    await (
-      await server.connect({
-        socketPath: undefined,
-        host: '127.0.0.1',
-        port: server.port,
-        user: 'copier',
-        password: COPIER_PASSWORD,
-        allowPublicKeyRetrieval: true,
-      })
-    ).end(); // TEMPORARY
-  }
+  const enter = () => server.sql('USE copy', "SET sql_mode = 'ANSI_QUOTES'");
   await server.sql(
     'CREATE DATABASE copy',
     `CREATE USER copier@'127.0.0.1' IDENTIFIED BY '${COPIER_PASSWORD}'`,

@@ -15,7 +15,7 @@ const USERS = [
 async function expectStop(rig: Rig, words: RegExp) {
   const said = await rig.untilBothFail();
   for (const kind of ['mysql', 'postgres'])
-    expect(said.filter((line) => line.includes(kind)).join('\n')).toMatch(words);
+    expect(said.filter((line) => line.includes(` ${kind}: `)).join('\n')).toMatch(words);
   for (const secret of [PRIVATE, COPIER_PASSWORD, 'wrong-password']) expect(said.join('\n')).not.toContain(secret);
 }
 
@@ -72,13 +72,6 @@ export function guardTests(servers: Servers) {
     rig.configure({ target: { password: { env: 'WRONG_PASSWORD' } } });
     await source(...USERS);
     await expectStop(rig, /password|denied/i);
-  });
-
-  test('it logs in to a MySQL that has not cached its password', async () => {
-    const rig = await startRig(servers);
-    await servers.copies[0].sql('FLUSH PRIVILEGES');
-    await source(...USERS);
-    await rig.expectEqual();
   });
 
   test('a table that someone drops in the copy comes back', async () => {

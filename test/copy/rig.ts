@@ -1,6 +1,7 @@
 // Sources, a MySQL and a PostgreSQL copy of them, and rowfan between the two.
 import { join } from 'node:path';
 import { beforeAll, expect } from 'vitest';
+import { createLog } from '../../lib/base/log.ts';
 import { loadConfig } from '../../lib/config/load.ts';
 import { runHost } from '../../lib/local/host.ts';
 import { readCopyValue, type Verdict, verdictKey } from '../../lib/model/copy.ts';
@@ -47,6 +48,9 @@ export interface RigOptions {
   only?: Partial<Record<Copy['kind'], object>>;
 }
 
+/** By source, the columns that another shard has renamed first, which the copy has under their new names. */
+type Behind = Record<string, Map<string, string>>;
+
 export const NOTHING = { missing: 0, extra: 0, different: 0 };
 export const ENV = {
   COPY_PASSWORD: COPIER_PASSWORD,
@@ -60,8 +64,9 @@ export type Rig = ReturnType<typeof rigOf>;
 function rigOf({ shards, copies }: Servers, first: RigOptions) {
   const sources = Object.fromEntries(shards.map((server, i) => [`shard-${i + 1}`, server]));
   const space = workspace(undefined, ENV);
-  const runtime = testRuntime({ env: ENV });
-  const { logged } = runtime;
+  const logged: string[] = [];
+  const log = createLog((level, message, labels) => logged.push(`${level} ${labels.subscription}: ${message}`));
+  const runtime = { ...testRuntime({ env: ENV }), log };
   let options = first;
 
   function configure(more: RigOptions = {}) {
@@ -102,7 +107,7 @@ function rigOf({ shards, copies }: Servers, first: RigOptions) {
     const [from, ending] = [logged.length, new AbortController()];
     const running = run(false, ending);
     const hasFailed = ({ kind }: Copy) =>
-      logged.slice(from).some((line) => /^(warn|error)/.test(line) && line.includes(kind));
+      logged.slice(from).some((line) => line.startsWith(`warn ${kind}:`) || line.startsWith(`error ${kind}:`));
     await until('both subscriptions to fail', () => copies.every(hasFailed), 30).finally(() => {
       ending.abort();
       return running;
@@ -123,8 +128,10 @@ function rigOf({ shards, copies }: Servers, first: RigOptions) {
       ),
     );
 
-  async function allDifferences(): Promise<string[]> {
+  async function allDifferences(behind: Behind = {}): Promise<string[]> {
     const origins = await readOrigins(sources, `${options.prefix ?? 'shop'}%`, options.renames);
+    for (const { source, columns } of origins)
+      for (const column of columns) column.name = behind[source]?.get(column.name) ?? column.name;
     return (await Promise.all(copies.map((copy) => differences(copy, origins)))).flat();
   }
 
@@ -152,9 +159,9 @@ function rigOf({ shards, copies }: Servers, first: RigOptions) {
     /** Runs statements on both copies, and gives the last one's rows from each. */
     onCopies: <Row = Record<string, unknown>>(...statements: string[]) =>
       Promise.all(copies.map((copy) => copy.sql<Row>(...statements))),
-    async expectEqual(context?: string) {
+    async expectEqual(context?: string, behind?: Behind) {
       await catchUp();
-      expect(await allDifferences(), context).toEqual([]);
+      expect(await allDifferences(behind), context).toEqual([]);
     },
     async expectVerified(context?: string) {
       expect(await verify(), context).toMatchObject(copies.map(() => ({ ...NOTHING, tables: [], unchecked: [] })));

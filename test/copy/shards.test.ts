@@ -82,10 +82,11 @@ describe('shards that migrate apart', () => {
     ['change the key', 'DROP PRIMARY KEY, ADD PRIMARY KEY (note, id)', "note = 'rekeyed'", 'may be read again'],
   ])('%s', async (_, clauses, assignment, outcome) => {
     const rig = await startShards();
+    const renamed = new Map([...clauses.matchAll(/RENAME COLUMN (\w+) TO (\w+)/g)].map(([, from, to]) => [from, to]));
     for (const [i, shard] of servers.shards.entries()) {
       await shard.sql(`ALTER TABLE orders ${clauses}`, `UPDATE orders SET ${assignment} WHERE id = 3`);
       await onBoth(...writes(i + 1));
-      await rig.expectEqual(`${i + 1} of 2 have migrated`);
+      await rig.expectEqual(`${i + 1} of 2 have migrated`, i === 0 ? { 'shard-2': renamed } : {});
     }
     if (outcome === 'followed') expect(await rig.jobs()).toEqual([]);
     await rig.expectVerified();
