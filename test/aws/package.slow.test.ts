@@ -18,9 +18,9 @@ const url: string = new Rowfan(new Stack(new App(), 'own'), 'Rowfan', props).que
 
 const project = workspace(small);
 
-beforeAll(() => {
+beforeAll(async () => {
   project.write('package.json', '{ "private": true, "type": "module" }');
-  const packages = [packed(), installed('aws-cdk-lib'), installed('constructs')];
+  const packages = [await packed(), installed('aws-cdk-lib'), installed('constructs')];
   npm(project.folder, 'install', '--prefer-offline', '--no-audit', '--no-fund', ...packages);
 });
 

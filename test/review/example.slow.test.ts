@@ -25,7 +25,7 @@ const shell = async (script: string, env = {}) =>
 let server: TestServer;
 
 beforeAll(async () => {
-  const tarball = packed();
+  const tarball = await packed();
   await shell(`tar -xzf '${tarball}' -C '${unpacked}'`);
   cpSync(join(unpacked, 'package/examples/team'), folder, { recursive: true });
   await shell(
