@@ -28,6 +28,7 @@ export function guardTests(servers: Servers) {
       'CREATE TABLE users (id INT PRIMARY KEY, email VARCHAR(40))',
       "INSERT INTO users VALUES (7, 'own')",
     );
+    await servers.copies[1].sql('ALTER TABLE users OWNER TO copier');
     await source(...USERS);
     await expectStop(rig, /users.*adopt/s);
     expect(await rig.onCopies('SELECT * FROM users')).toEqual([[{ id: 7, email: 'own' }], [{ id: 7, email: 'own' }]]);
@@ -59,11 +60,10 @@ export function guardTests(servers: Servers) {
     const rig = await startRig(servers);
     await source(...USERS);
     await rig.catchUp();
-    await rig.onCopies('CREATE UNIQUE INDEX one_each ON users (email)');
+    await rig.onCopies('ALTER TABLE users ADD CONSTRAINT just_one CHECK (id = 1)');
     await source(`INSERT INTO users VALUES (2, '${PRIVATE}')`);
     await expectStop(rig, /users/);
-    await servers.copies[0].sql('DROP INDEX one_each ON users');
-    await servers.copies[1].sql('DROP INDEX one_each');
+    await rig.onCopies('ALTER TABLE users DROP CONSTRAINT just_one');
     await rig.expectEqual();
   });
 
