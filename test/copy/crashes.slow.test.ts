@@ -68,13 +68,15 @@ function traffic(seed: number, hasDdl: boolean): () => string[] {
 const startTraffic = (hasDdl: boolean) => servers.shards.map((shard, i) => keepRunning(shard, traffic(i, hasDdl)));
 
 /** Waits until each copy has taken another change. */
-async function advancing(rig: Rig) {
+async function advancing(rig: Rig, output: { stderr: string }, when: string) {
   const state = async () =>
     (await rig.onCopies('SELECT COUNT(*) AS hits, (SELECT SUM(n) FROM items) AS total FROM hits')).map((rows) =>
       JSON.stringify(rows),
     );
   const first = await state();
-  await until('the copies to advance', async () => (await state()).every((now, i) => now !== first[i]));
+  await until(`the copies to advance ${when}`, async () => (await state()).every((now, i) => now !== first[i])).catch(
+    (error: Error) => Promise.reject(new Error(`${error.message}\n${output.stderr}`)),
+  );
 }
 
 async function startWithTables(options = {}): Promise<Rig> {
@@ -93,12 +95,12 @@ test('twenty kills of rowfan, and one of each target, leave the copies equal', a
     if (kill === KILLS / 2) rig.configure({ only: { mysql: { concurrency: 4 } } });
     const run = rig.space.start('run');
     await reading(run, 2);
-    if (kill % 4 !== 1) await advancing(rig);
+    if (kill % 4 !== 1) await advancing(rig, run.output, `before kill ${kill}`);
     const target = { 6: servers.copies[0], 14: servers.copies[1] }[kill];
     if (target) {
       await target.kill();
       await target.start();
-      await advancing(rig);
+      await advancing(rig, run.output, `after the restart of ${target.kind}`);
     }
     await sleep(random(300));
     expect((await run.stop('SIGKILL')).code, run.output.stderr).toBe('SIGKILL');

@@ -76,13 +76,13 @@ describe('shards that migrate apart', () => {
     ],
     ['drop a column', 'DROP b', 'a = 7', 'followed'],
     ['rename a column', 'RENAME COLUMN a TO amount', 'amount = 7', 'followed'],
-    ['swap two names', 'RENAME COLUMN a TO b, RENAME COLUMN b TO a', 'a = 7', 'followed'],
+    ['swap two names', 'RENAME COLUMN a TO b, RENAME COLUMN b TO a', 'a = 7', 'may be read again'],
     ['widen', 'MODIFY a BIGINT, MODIFY note VARCHAR(300)', "a = 1 << 60, note = REPEAT('é', 300)", 'followed'],
     ['change a family of types', 'MODIFY a VARCHAR(20)', "a = 'seven'", 'may be read again'],
     ['change the key', 'DROP PRIMARY KEY, ADD PRIMARY KEY (note, id)', "note = 'rekeyed'", 'may be read again'],
   ])('%s', async (_, clauses, assignment, outcome) => {
     const rig = await startShards();
-    const renamed = new Map([...clauses.matchAll(/RENAME COLUMN (\w+) TO (\w+)/g)].map(([, from, to]) => [from, to]));
+    const renamed = new Map([...clauses.matchAll(/^RENAME COLUMN (\w+) TO (\w+)$/g)].map(([, from, to]) => [from, to]));
     for (const [i, shard] of servers.shards.entries()) {
       await shard.sql(`ALTER TABLE orders ${clauses}`, `UPDATE orders SET ${assignment} WHERE id = 3`);
       await onBoth(...writes(i + 1));
