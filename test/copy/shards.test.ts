@@ -1,5 +1,6 @@
 // Two shards in one table, and what keeps a copy from harm.
 import { describe, expect, test } from 'vitest';
+import { edgeTests } from './edges.ts';
 import { guardTests } from './guards.ts';
 import { repairTests } from './repairs.ts';
 import { startRig, useServers } from './rig.ts';
@@ -93,5 +94,6 @@ describe('shards that migrate apart', () => {
   });
 });
 
+describe('edges', () => edgeTests(servers));
 describe('guards', () => guardTests(servers));
 describe('backfills and verify', () => repairTests(servers));

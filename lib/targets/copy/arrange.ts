@@ -2,6 +2,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { lowerCase } from '../../base/text.ts';
 import type { Dialect, SqlColumn, SqlIndex, SqlTable } from './dialect.ts';
+import { isMisplaced } from './layouts.ts';
 import { joined, keyBytes, type Shape, widened } from './shapes.ts';
 import { type CopyTable, columnsOf, digestOf, type Layout, ORIGIN, OWN_PREFIX } from './tables.ts';
 
@@ -91,6 +92,8 @@ export function arrange(
       columns.every((other) => other === column || lowerCase(other.name) !== lowerCase(name));
     column.name = own.find(isFree) ?? column.name;
   }
+  for (const layout of Object.values(table.layouts))
+    if (isMisplaced(dialect, columns, layout)) layout.isMisplaced = true;
 
   const sought = Object.values(table.layouts).flatMap(({ key, fields }) =>
     key.length > 0 ? key : fields.map(({ id }) => id),

@@ -27,7 +27,7 @@ export async function claimTable(draft: Draft, definition: ShownTable): Promise<
   const known = draft.tables.get(name);
   const shared = (other: string) =>
     new RowfanError(
-      `${other} and ${of} would both be the table ${name} of the copy. With "rename", give both one database.table to merge them, or give one another name.`,
+      `${other} and ${of} would both be the table ${name} of the copy. With "rename", give both the name ${other} to merge them, or give one another name.`,
     );
   if (known && known.of !== of) throw shared(known.of);
   if (known) return known;
@@ -49,5 +49,6 @@ export async function claimTable(draft: Draft, definition: ShownTable): Promise<
     name: column,
     shape: { kind: 'foreign' } as const,
   }));
-  return { ...empty, columns, indexes: found.primary ? [{ name: found.primary, ids: [], isPrimary: true }] : [] };
+  const indexes = found.indexes.filter((index) => index.isPrimary || index.name.startsWith(OWN_PREFIX));
+  return { ...empty, columns, indexes: indexes.map((index) => ({ ...index, ids: [] })) };
 }

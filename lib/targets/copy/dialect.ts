@@ -15,6 +15,7 @@ export interface SqlColumn {
 
 export interface SqlIndex {
   name: string;
+  /** Empty for one that was found in the database, which is made anew. */
   ids: number[];
   isPrimary: boolean;
 }
@@ -40,8 +41,7 @@ export interface Alteration {
 export interface FoundTable {
   comment: string;
   columns: string[];
-  /** The name of its primary key. */
-  primary: string | undefined;
+  indexes: Omit<SqlIndex, 'ids'>[];
 }
 
 /** A function that gives a string gives SQL, unless it says otherwise. */

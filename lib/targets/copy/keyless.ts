@@ -8,12 +8,21 @@ import { ALL, countRows, equalTo, selectRows } from './sql.ts';
 /** A copy with this many more rows than its source is not looked through. */
 const MOST_SURPLUS = 100_000;
 
-/** How many times each row is to be added, or taken away. */
-function bagOf(rows: Rows) {
-  const shapes = rows.columns.map(({ shape }) => shape);
+/** To `=`, 0 and -0 are the same. */
+const identicalTo = ({ session: { dialect }, columns }: Rows, cells: Cell[]): string =>
+  columns
+    .map((column, at) => {
+      const [name, cell = null] = [dialect.quote(column.name), cells[at]];
+      const isZero = ['float', 'double'].includes(column.shape.kind) && (cell === '0' || cell === '-0');
+      return isZero ? `CONCAT(${name}) = '${cell}'` : equalTo(dialect, [column], [cell]);
+    })
+    .join(' AND ');
+
+/** How many times each row is to be added, or taken away. Rows with the same `textOf` count as one. */
+function bagOf(rows: Rows, textOf: (cells: Cell[]) => string = JSON.stringify) {
   const counts = new Map<string, { cells: Cell[]; count: number }>();
   function add(cells: Cell[], count: number): void {
-    const text = rowText(shapes, cells);
+    const text = textOf(cells);
     counts.set(text, { cells, count: count + (counts.get(text)?.count ?? 0) });
   }
   const each = (sign: number) =>
@@ -22,9 +31,7 @@ function bagOf(rows: Rows) {
   async function write(): Promise<void> {
     const { dialect, query } = rows.session;
     for (const cells of each(-1))
-      await query(
-        dialect.deleteOne(rows.table.name, `${rows.scope.only} AND ${equalTo(dialect, rows.columns, cells)}`),
-      );
+      await query(dialect.deleteOne(rows.table.name, `${rows.scope.only} AND ${identicalTo(rows, cells)}`));
     await writeRows(rows, each(1), false);
   }
   return { add, each, write };
@@ -55,7 +62,8 @@ export async function compareWhole(rows: Rows, wanted: Cell[][], mends: boolean)
   const { session, scope, columns } = rows;
   const total = await countRows(session, scope);
   const held = await selectRows(session, scope, columns, `${ALL} LIMIT ${wanted.length + MOST_SURPLUS}`);
-  const bag = bagOf(rows);
+  const shapes = columns.map(({ shape }) => shape);
+  const bag = bagOf(rows, (cells) => rowText(shapes, cells));
   for (const cells of wanted) bag.add(cells, 1);
   for (const cells of held) bag.add(cells, -1);
   const missing = bag.each(1).length;

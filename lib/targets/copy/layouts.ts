@@ -34,6 +34,12 @@ function formerField(old: Layout | undefined, { fate, columns }: ShownTable, col
   return field?.treated === column.treated ? field : undefined;
 }
 
+/** A field may wait in a column that another shard has renamed, but only while no other column has its own name. */
+export function isMisplaced(dialect: Dialect, columns: { id: number; name: string }[], { fields }: Layout): boolean {
+  const ids = new Map(columns.map(({ id, name }) => [lowerCase(name), id]));
+  return fields.some(({ id, name }) => (ids.get(lowerCase(dialect.nameOf(name))) ?? id) !== id);
+}
+
 /** `others` are the layouts of the table's other origins. */
 export function mapColumns(
   dialect: Dialect,
@@ -77,9 +83,12 @@ export function mapColumns(
 
   const mapping = attempt(true);
   const ids = new Set([...mapping.layout.fields, ...theirs].map(({ id }) => id));
-  const names = new Set([...ids].map((id) => lowerCase(mapping.names.get(id) ?? nameOf(id))));
+  const columns = [...ids].map((id) => ({ id, name: mapping.names.get(id) ?? nameOf(id) }));
   // Shards that have gone different ways can give one name to two columns.
-  return names.size === ids.size ? mapping : attempt(false);
+  const isClear =
+    new Set(columns.map(({ name }) => lowerCase(name))).size === ids.size &&
+    ![mapping.layout, ...others].some((layout) => isMisplaced(dialect, columns, layout));
+  return isClear ? mapping : attempt(false);
 }
 
 const fitting = new WeakMap<Layout, WeakMap<ShownTable, boolean>>();
@@ -116,4 +125,5 @@ function fits(layout: Layout, definition: ShownTable): boolean {
 export const isReady = (place: Place, definition: ShownTable): boolean =>
   place.table.of === qualifiedName(definition) &&
   (!definition.merged || isMerged(place.table)) &&
+  !layoutOf(place).isMisplaced &&
   fits(layoutOf(place), definition);

@@ -34,7 +34,9 @@ function settle(draft: Draft, before: CopyTable, { table, remade }: Arranged, re
   for (const origin of table.origins) {
     const old = earlier.get(originId(origin));
     if (!old) continue;
-    const { fields, key } = layoutOf({ table, origin });
+    const { fields, key, isMisplaced } = layoutOf({ table, origin });
+    if (isMisplaced && !before.layouts[old.layout]!.isMisplaced)
+      markStale(draft, origin, "Another shard has given a column's name to another column.");
     if (fields.some(({ id }) => emptied.has(id))) markStale(draft, origin, 'A column has another kind of type.');
     if (key.some((id) => emptied.has(id)) || (rekeyed && originId(rekeyed) === originId(origin)))
       deleteOrigin(draft, before, origin);
@@ -126,9 +128,13 @@ export async function reshape(draft: Draft, name: OriginName, definition: ShownT
     if (before.columns.length === 0) return createTable(draft, after);
     if (rest.length === 0) markStale(draft, name, 'The copy has adopted a table that was there.');
     // An adopted table's other columns are its owner's.
+    const isAdopted = draft.adopt.includes(before.name);
     const own = before.columns.filter(
       ({ id, shape }) =>
-        shape.kind !== 'foreign' || after.columns.some((each) => each.id === id) || arranged.remade.has(id),
+        !isAdopted ||
+        shape.kind !== 'foreign' ||
+        after.columns.some((each) => each.id === id) ||
+        arranged.remade.has(id),
     );
     return alterAndFill(draft, { ...before, columns: own }, after, name, new Map());
   }
@@ -136,9 +142,14 @@ export async function reshape(draft: Draft, name: OriginName, definition: ShownT
   const values = new Map<number, Cell>(old.fields.filter(({ id }) => !carried.has(id)).map(({ id }) => [id, null]));
   let isKnown = !hasMoved && layout.passed === old.passed;
   for (const [at, { id, shape }] of layout.fields.entries()) {
-    if (carried.has(id)) continue;
-    const { fill } = definition.columns[at]!;
     const [column] = columnsOf(after, [arranged.remade.get(id) ?? id]);
+    if (carried.has(id)) {
+      // As text, a value is spelt with as many digits as its type has.
+      const former = old.fields.find((field) => field.id === id)!;
+      if (column!.shape.kind === 'mixed' && !isDeepStrictEqual(former.shape, shape)) isKnown = false;
+      continue;
+    }
+    const { fill } = definition.columns[at]!;
     const cell = fill === undefined || fill === 'null' ? null : cellMaker(shape, column!.shape)(fill);
     if (fill === undefined || (cell !== null && dialect.refuser(column!.shape)?.(cell))) isKnown = false;
     else values.set(id, cell);

@@ -29,7 +29,7 @@ export function dropTable({ head, session }: Draft, table: string): void {
 export function alterTable(draft: Draft, before: SqlTable, after: SqlTable, defaults = new Map<number, Cell>()): void {
   const find = ({ columns }: SqlTable, { id }: SqlColumn) => columns.find((column) => column.id === id);
   const without = (a: SqlTable, b: SqlTable) =>
-    a.indexes.filter(({ name }) => !b.indexes.some((each) => each.name === name));
+    a.indexes.filter((index) => !b.indexes.some((each) => isDeepStrictEqual(each, index)));
   const changes = {
     kept: after.columns.flatMap((column): Alteration['kept'] => {
       const old = find(before, column);

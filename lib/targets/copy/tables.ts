@@ -23,6 +23,8 @@ export interface Layout {
   key: number[];
   /** Stands for the `where` that its rows have passed. */
   passed?: string | undefined;
+  /** Another column has the name of one of its fields, so that its values must move there. */
+  isMisplaced?: true;
 }
 
 export interface Findings extends Differences {
@@ -61,6 +63,8 @@ export interface CopyTable extends SqlTable {
   layouts: Record<string, Layout>;
   /** The columns by which cascades have named rows. */
   lookups: number[][];
+  /** The last `verify` that looked for rows of no origin, and the one of its streams that counts them. */
+  searched?: { job: string; stream: string };
 }
 
 /** An origin, in the table that has its rows. */

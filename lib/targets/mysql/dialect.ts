@@ -5,7 +5,7 @@ import { quoteName as quote } from '../../sql/quote.ts';
 import { floatCell, numberCell, withFraction } from '../copy/cells.ts';
 import type { Alteration, Dialect, SqlColumn, SqlIndex, SqlTable } from '../copy/dialect.ts';
 import { keyBytes, type Shape, UNBOUNDED } from '../copy/shapes.ts';
-import { columnsOf } from '../copy/tables.ts';
+import { columnsOf, ORIGIN } from '../copy/tables.ts';
 import { jsonLiteral } from './json.ts';
 
 export interface Server {
@@ -18,6 +18,11 @@ const MOST_KEY_BYTES = 3072;
 const MOST_KEY_PARTS = 16;
 /** Of the 65,535 bytes that a row's columns may declare, this leaves room for the numbers and times. */
 const MOST_DECLARED_BYTES = 48_000;
+/** Of the 8,126 bytes that a row may keep in its page, this leaves room for InnoDB's own. */
+const MOST_PAGE_BYTES = 7900;
+/** InnoDB can move a value out of the page only if its column declares this many bytes, and it is longer than `SHORT`. */
+const MOVABLE = 256;
+const SHORT = 40;
 
 const isLong = (shape: Shape) => 'length' in shape && keyBytes(shape) > MOST_DECLARED_BYTES;
 const isString = ({ kind }: Shape) => kind === 'text' || kind === 'binary' || kind === 'mixed';
@@ -25,15 +30,28 @@ const text = (value: string) => escaped(value);
 const same = (cell: string) => cell;
 const hex = (cell: string) => `X'${cell}'`;
 
-/** The longest VARCHAR and VARBINARY columns become LONGTEXT and LONGBLOB, until the rest fit a row. */
-function fitted(columns: SqlColumn[]): SqlColumn[] {
+/** Text may take more bytes in utf8mb4 than it did in the source, so that a row of many short columns overflows its page. */
+function fittedToPage(columns: SqlColumn[]): SqlColumn[] {
+  const bytesOf = ({ shape, isExact }: SqlColumn) =>
+    keyBytes(shape) < (isExact ? MOST_KEY_BYTES : MOVABLE) ? keyBytes(shape) : SHORT;
+  if (columns.reduce((sum, column) => sum + bytesOf(column) + 1, 0) <= MOST_PAGE_BYTES) return columns;
+  return columns.map((column) =>
+    column.shape.kind === 'text' && keyBytes(column.shape) > SHORT && keyBytes(column.shape) < MOVABLE
+      ? { ...column, shape: { ...column.shape, length: MOVABLE / 4 } }
+      : column,
+  );
+}
+
+/** The longest VARCHAR and VARBINARY columns become LONGTEXT and LONGBLOB, until the rest fit a row. The key goes last. */
+function fittedToRow(columns: SqlColumn[]): SqlColumn[] {
+  const rankOf = ({ id, isExact }: SqlColumn) => Number(!!isExact) + Number(id === ORIGIN.id);
   const bytesOf = ({ shape }: SqlColumn) =>
     isString(shape) && keyBytes(shape) <= MOST_DECLARED_BYTES ? keyBytes(shape) : 0;
   let excess = columns.reduce((sum, column) => sum + bytesOf(column), -MOST_DECLARED_BYTES);
   const long = new Set<SqlColumn>();
-  for (const column of columns.toSorted((a, b) => bytesOf(b) - bytesOf(a))) {
+  for (const column of columns.toSorted((a, b) => rankOf(a) - rankOf(b) || bytesOf(b) - bytesOf(a))) {
     if (excess <= 0) break;
-    long.add(column);
+    if (bytesOf(column) > 0) long.add(column);
     excess -= bytesOf(column);
   }
   return columns.map((column) =>
@@ -97,9 +115,9 @@ export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
 
   function alter({ before, after, kept, dropped, added, droppedIndexes, addedIndexes }: Alteration, comment: string) {
     const clauses = [
-      ...droppedIndexes.flatMap((index) =>
-        index.isPrimary ? ['DROP PRIMARY KEY'] : indexed(before, index).map(() => `DROP INDEX ${quote(index.name)}`),
-      ),
+      ...droppedIndexes
+        .filter((index) => index.ids.length === 0 || indexed(before, index).length > 0)
+        .map(({ name, isPrimary }) => (isPrimary ? 'DROP PRIMARY KEY' : `DROP INDEX ${quote(name)}`)),
       ...dropped.map(({ name }) => `DROP COLUMN ${quote(name)}`),
       ...kept.map(([old, column]) => `CHANGE COLUMN ${quote(old.name)} ${declared(column)}`),
       ...added.map(
@@ -120,7 +138,11 @@ export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
     text,
     literal,
     compared: ({ name, shape }) => (comparesBytes(shape) ? `CAST(${quote(name)} AS BINARY)` : quote(name)),
-    comparand: (shape) => (comparesBytes(shape) ? (cell) => `CAST(${literal(shape)(cell)} AS BINARY)` : literal(shape)),
+    comparand(shape) {
+      // In a list of columns, MySQL may compare a TIME with a string as text.
+      if (shape.kind === 'time') return (cell) => `TIME ${text(cell)}`;
+      return comparesBytes(shape) ? (cell) => `CAST(${literal(shape)(cell)} AS BINARY)` : literal(shape);
+    },
     selected({ name, shape: { kind } }) {
       if (kind === 'text' || kind === 'mixed') return quote(name);
       if (kind === 'binary' || kind === 'geometry' || kind === 'vector')
@@ -139,7 +161,7 @@ export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
     foldsOtherwise: ({ name }, folded) =>
       `${quote(name)} NOT REGEXP '[^ -~]' AND REGEXP_REPLACE(LOWER(RTRIM(${quote(name)})), 's+', 's') NOT IN (${folded.map(text).join()})`,
     mostKeyBytes: MOST_KEY_BYTES,
-    fitted,
+    fitted: (columns) => fittedToRow(fittedToPage(columns)),
     takesDefault: (shape) => keyBytes(shape) <= MOST_DECLARED_BYTES,
     create: (table, comment) =>
       `CREATE TABLE ${quote(table.name)} (${[...table.columns.map(declared), ...table.indexes.flatMap((index) => indexed(table, index))].join(', ')}) ENGINE = InnoDB COMMENT ${text(comment)}`,

@@ -106,10 +106,12 @@ async function connect(login: Login): Promise<Session> {
       const columns = await query(
         `SELECT COLUMN_NAME FROM information_schema.COLUMNS WHERE ${named} ORDER BY ORDINAL_POSITION`,
       );
-      const [primary] = await query(
-        `SELECT 1 FROM information_schema.STATISTICS WHERE ${named} AND INDEX_NAME = 'PRIMARY'`,
-      );
-      return { comment: found[0] ?? '', columns: columns.map(([name]) => name!), primary: primary && 'PRIMARY' };
+      const indexes = await query(`SELECT DISTINCT INDEX_NAME FROM information_schema.STATISTICS WHERE ${named}`);
+      return {
+        comment: found[0] ?? '',
+        columns: columns.map(([name]) => name!),
+        indexes: indexes.map(([name]) => ({ name: name!, isPrimary: name === 'PRIMARY' })),
+      };
     },
     async prepare() {
       await query(`CREATE TABLE IF NOT EXISTS ${STATE} (subscription VARCHAR(64), name VARCHAR(128), value LONGTEXT NOT NULL,

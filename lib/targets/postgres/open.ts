@@ -116,12 +116,18 @@ async function connect(login: Login): Promise<Session> {
     dialect,
     query,
     async find(name) {
-      const rows = await query(`SELECT obj_description(attrelid, 'pg_class'), attname,
-          (SELECT conname FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p')
-        FROM pg_attribute WHERE attrelid = to_regclass(${text(table(name))}) AND attnum > 0 AND NOT attisdropped ORDER BY attnum`);
-      return (
-        rows[0] && { comment: rows[0][0] ?? '', columns: rows.map((row) => row[1]!), primary: rows[0][2] ?? undefined }
+      const id = `to_regclass(${text(table(name))})`;
+      const rows = await query(`SELECT obj_description(attrelid, 'pg_class'), attname
+        FROM pg_attribute WHERE attrelid = ${id} AND attnum > 0 AND NOT attisdropped ORDER BY attnum`);
+      if (!rows[0]) return undefined;
+      const indexes = await query(
+        `SELECT relname, indisprimary FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid WHERE indrelid = ${id}`,
       );
+      return {
+        comment: rows[0][0] ?? '',
+        columns: rows.map((row) => row[1]!),
+        indexes: indexes.map(([index, isPrimary]) => ({ name: index!, isPrimary: isPrimary === 't' })),
+      };
     },
     async prepare() {
       await query(`SELECT pg_advisory_xact_lock(${lockOf()}); CREATE TABLE IF NOT EXISTS ${table(STATE)}
