@@ -6,7 +6,7 @@ import { parseWhere, Undecided } from '../match/where.ts';
 import { asBlank, type Change, hasRow, isBlank, withBody } from '../model/change.ts';
 import { bodyOf, type Image, newImage, type Row, readBody, readRow, rowBody } from '../model/row.ts';
 import type { ShownColumn, ShownTable } from '../model/shown.ts';
-import { caseless, isMarker, nameOnly } from '../model/table.ts';
+import { caseless, isMarker, nameOnly, qualifiedName } from '../model/table.ts';
 import { isCopy } from '../targets/registry.ts';
 import {
   asGap,
@@ -23,7 +23,7 @@ import type { Finding } from './filter.ts';
 import { safeFilterOf } from './safe-filter.ts';
 import { showsDml, showsSql } from './statements.ts';
 import { type Rules, rulesOf, type Treatment, treatmentsOf, whyWithheld } from './treatments.ts';
-import { REDACTED, treat, type View, whereNote } from './view.ts';
+import { newName, REDACTED, treat, type View, whereNote } from './view.ts';
 
 /**
  * Gives each change as it may go out now, with its id: as it is, masked, a gap, or a blank. Where nothing more is
@@ -152,6 +152,16 @@ function stepOf(rules: Rules, queued: ShownTable): Step {
   };
 }
 
+/** A copy stops at a name that it cannot use, and `rename` is the way out. So it holds for the backlog too. */
+function renamingStepOf(rules: Rules, queued: ShownTable): Step {
+  const real = queued.origin ?? queued;
+  const name = newName(rules, real) ?? { database: real.database, name: real.name, origin: undefined };
+  if (qualifiedName(name) === qualifiedName(queued)) return stepOf(rules, queued);
+  const table = { ...queued, ...name };
+  const step = stepOf(rules, table);
+  return (change, hashKey) => step({ ...change, table }, hashKey);
+}
+
 function streamScreen(rules: Rules): (changes: Change[], hashKey: string | undefined) => Change[] {
   const steps = new WeakMap<ShownTable, Step>();
   const tableless: Step = (change) => (change.op === 'gap' ? noticeStep(rules, undefined, change) : change);
@@ -159,7 +169,7 @@ function streamScreen(rules: Rules): (changes: Change[], hashKey: string | undef
   function stepFor(table: ShownTable | undefined): Step {
     if (!table) return tableless;
     let step = steps.get(table);
-    if (!step) steps.set(table, (step = stepOf(rules, table)));
+    if (!step) steps.set(table, (step = (isCopy(rules) ? renamingStepOf : stepOf)(rules, table)));
     return step;
   }
 
