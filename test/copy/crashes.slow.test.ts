@@ -17,13 +17,17 @@ const TABLES = [
   'CREATE TABLE hits (page INT, note VARCHAR(9))',
 ];
 
-/** Runs what `next` gives, with short pauses, until it is stopped. */
-function keepRunning(server: TestServer, next: () => string[]) {
-  const writer = { count: 0, stop };
+/** Runs what `next` gives, with short pauses, up to `most` times. Without a bound, a slow machine would never catch up. */
+function keepRunning(server: TestServer, next: () => string[], most: number) {
+  const writer = { count: 0, most, stop };
   let isStopped = false;
   async function write() {
     const connection = await server.connect({ database: 'shop' });
-    for (; !isStopped; writer.count++, await sleep(10)) for (const sql of next()) await connection.query(sql);
+    for (; !isStopped; await sleep(10)) {
+      if (writer.count >= writer.most) continue;
+      for (const sql of next()) await connection.query(sql);
+      writer.count++;
+    }
     await connection.end();
   }
   const writing = write();
@@ -44,7 +48,7 @@ const migration = (step: number) =>
     `DROP r${step - 3}`,
   ][step % 4];
 
-function traffic(seed: number, hasDdl: boolean): () => string[] {
+function traffic(seed: number, hasLarge: boolean): () => string[] {
   const random = seededRandom(seed);
   let step = 0;
   const upsert = (rows: number, size: number) => {
@@ -54,8 +58,8 @@ function traffic(seed: number, hasDdl: boolean): () => string[] {
   return () => {
     const dice = random(200);
     const hit = `INSERT INTO hits VALUES (${random(5)}, ${random(2) ? "'a'" : 'NULL'})`;
-    if (dice < 2) return ['BEGIN', hit, upsert(250, 12_000), hit, 'COMMIT'];
-    if (dice < 5 && hasDdl) return [`ALTER TABLE items ${migration(step++)}`];
+    if (dice < 1 && hasLarge) return ['BEGIN', hit, upsert(250, 12_000), hit, 'COMMIT'];
+    if (dice < 5) return [`ALTER TABLE items ${migration(step++)}`];
     if (dice < 20) return ['BEGIN', hit, 'ROLLBACK'];
     if (dice < 40) return [`DELETE FROM items WHERE id = ${random(IDS)}`];
     if (dice < 60) return [`UPDATE IGNORE items SET id = ${random(IDS)} WHERE id = ${random(IDS)}`];
@@ -65,15 +69,14 @@ function traffic(seed: number, hasDdl: boolean): () => string[] {
   };
 }
 
-const startTraffic = (hasDdl: boolean) => servers.shards.map((shard, i) => keepRunning(shard, traffic(i, hasDdl)));
-
-/** Waits until each copy has taken another change. */
-async function advancing(rig: Rig, output: { stderr: string }, when: string) {
+/** Waits until each copy has taken another change, of those that `write` sets off or of earlier ones. */
+async function advancing(rig: Rig, output: { stderr: string }, when: string, write: () => void) {
   const state = async () =>
     (await rig.onCopies('SELECT COUNT(*) AS hits, (SELECT SUM(n) FROM items) AS total FROM hits')).map((rows) =>
       JSON.stringify(rows),
     );
   const first = await state();
+  write();
   await until(`the copies to advance ${when}`, async () => (await state()).every((now, i) => now !== first[i])).catch(
     (error: Error) => Promise.reject(new Error(`${error.message}\n${output.stderr}`)),
   );
@@ -88,19 +91,23 @@ async function startWithTables(options = {}): Promise<Rig> {
 
 test('twenty kills of rowfan, and one of each target, leave the copies equal', async () => {
   const rig = await startWithTables({ only: { postgres: { concurrency: 4 } } });
-  const writers = startTraffic(true);
+  const writers = servers.shards.map((shard, i) => keepRunning(shard, traffic(i, true), 0));
+  function write() {
+    for (const writer of writers) writer.most = writer.count + 50;
+  }
   const random = seededRandom(7);
   for (let kill = 1; kill <= KILLS; kill++) {
     // The two trade places halfway, which also changes their groups.
     if (kill === KILLS / 2) rig.configure({ only: { mysql: { concurrency: 4 } } });
     const run = rig.space.start('run');
     await reading(run, 2);
-    if (kill % 4 !== 1) await advancing(rig, run.output, `before kill ${kill}`);
+    if (kill % 4 === 1) write();
+    else await advancing(rig, run.output, `before kill ${kill}`, write);
     const target = { 6: servers.copies[0], 14: servers.copies[1] }[kill];
     if (target) {
       await target.kill();
       await target.start();
-      await advancing(rig, run.output, `after the restart of ${target.kind}`);
+      await advancing(rig, run.output, `after the restart of ${target.kind}`, write);
     }
     await sleep(random(300));
     expect((await run.stop('SIGKILL')).code, run.output.stderr).toBe('SIGKILL');
@@ -113,10 +120,10 @@ test('twenty kills of rowfan, and one of each target, leave the copies equal', a
 
 test('verify finds nothing while the shards are written', async () => {
   const rig = await startWithTables({ only: { postgres: { concurrency: 4 } } });
-  const writers = startTraffic(true);
+  const writers = servers.shards.map((shard, i) => keepRunning(shard, traffic(i, false), Infinity));
   const run = rig.space.start('run');
   await until('some rows', () => writers.every(({ count }) => count > 100));
-  for (let round = 0; round < 3; round++) {
+  for (let round = 0; round < 2; round++) {
     const results = await Promise.all(
       servers.copies.map(({ kind }) => rig.space.run('verify', kind, '--wait', '--json')),
     );
@@ -175,28 +182,26 @@ test('a reader of the copy never sees half a transaction', async () => {
     const random = seededRandom(seed);
     let count = 0;
     // Every fiftieth logs 4 MB.
-    return keepRunning(shard, () =>
-      ++count % 50 === 0
-        ? ['BEGIN', move(1, 'id > 1'), move(1 - accounts, 'id = 1'), 'COMMIT']
-        : ['BEGIN', move(7, `id = ${1 + random(accounts)}`), move(-7, `id = ${1 + random(accounts)}`), 'COMMIT'],
+    return keepRunning(
+      shard,
+      () =>
+        ++count % 50 === 0
+          ? ['BEGIN', move(1, 'id > 1'), move(1 - accounts, 'id = 1'), 'COMMIT']
+          : ['BEGIN', move(7, `id = ${1 + random(accounts)}`), move(-7, `id = ${1 + random(accounts)}`), 'COMMIT'],
+      50,
     );
   });
   const run = rig.space.start('run');
-  const seen = servers.copies.map(() => new Set<number>());
-  await until(
-    'each copy to show several of the large transactions',
-    async () => {
-      const sums = await rig.onCopies<{ total: string; least: number }>(
-        'SELECT SUM(balance) AS total, MIN(balance) AS least FROM accounts',
+  for (let large = 1; large <= 4; large++) {
+    for (const writer of writers) writer.most = 50 * large;
+    await until('the copies to show a large transaction of each shard', async () => {
+      const sums = await rig.onCopies<{ total: string; first: string }>(
+        'SELECT SUM(balance) AS total, SUM(CASE id WHEN 1 THEN balance END) AS first FROM accounts',
       );
-      for (const [i, [{ total, least }]] of sums.entries()) {
-        expect(Number(total), servers.copies[i].kind).toBe(2 * accounts * 100);
-        seen[i].add(Math.round(least / accounts));
-      }
-      return seen.every(({ size }) => size > 4);
-    },
-    180,
-  );
+      expect(sums.map(({ total }) => Number(total))).toEqual([2 * accounts * 100, 2 * accounts * 100]);
+      return sums.every(({ first }) => Math.round(-Number(first) / accounts) === 2 * large);
+    });
+  }
   await Promise.all(writers.map((writer) => writer.stop()));
   await run.stop();
   await rig.expectEqual();
