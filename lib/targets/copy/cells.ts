@@ -74,6 +74,12 @@ const plainJson = (json: string) =>
     (piece) => (piece.includes('\\') ? JSON.stringify(JSON.parse(piece)) : piece),
   );
 
+function plainCell({ kind }: Shape, cell: string): string {
+  if (kind === 'json') return plainJson(cell);
+  // MariaDB has no -0.
+  return cell === '-0' && (kind === 'float' || kind === 'double') ? '0' : cell;
+}
+
 /** Equal for rows that are. */
 export const rowText = (shapes: Shape[], cells: Cell[]): string =>
-  JSON.stringify(cells.map((cell, at) => (cell !== null && shapes[at]!.kind === 'json' ? plainJson(cell) : cell)));
+  JSON.stringify(cells.map((cell, at) => (cell === null ? null : plainCell(shapes[at]!, cell))));

@@ -8,13 +8,15 @@ import { ALL, countRows, equalTo, selectRows } from './sql.ts';
 /** A copy with this many more rows than its source is not looked through. */
 const MOST_SURPLUS = 100_000;
 
-/** To `=`, 0 and -0 are the same. */
+/** To `=`, 0 and -0 are the same. They print differently where the database keeps the sign. */
 const identicalTo = ({ session: { dialect }, columns }: Rows, cells: Cell[]): string =>
   columns
     .map((column, at) => {
       const [name, cell = null] = [dialect.quote(column.name), cells[at]];
       const isZero = ['float', 'double'].includes(column.shape.kind) && (cell === '0' || cell === '-0');
-      return isZero ? `CONCAT(${name}) = '${cell}'` : equalTo(dialect, [column], [cell]);
+      return isZero
+        ? `CONCAT(${name}) = CONCAT(${dialect.literal(column.shape)(cell)})`
+        : equalTo(dialect, [column], [cell]);
     })
     .join(' AND ');
 
