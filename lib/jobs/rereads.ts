@@ -1,4 +1,4 @@
-// Orders a backfill of what a copy says is stale, once for each mark.
+// Orders a backfill of what a copy says is stale, once for each mark, and of all its tables when its rules have changed.
 import { hash } from 'node:crypto';
 import type { Clock } from '../base/clock.ts';
 import { requireFormat } from '../base/errors.ts';
@@ -19,12 +19,13 @@ export const coveredKey = (stream: string, subscription: string) => ({
   name: `reread/${subscription}`,
 });
 
-/** The highest mark for which the stream has ordered a re-read. */
+/** The highest mark, and the latest rules, for which the stream has ordered a re-read. */
 export async function readCovered(meta: Meta, stream: string, subscription: string) {
   const item = await meta.get(coveredKey(stream, subscription));
-  const { version, mark } = (item?.value ?? { version: JOB_FORMAT, mark: 0 }) as { version: number; mark: number };
+  const value = item?.value ?? { version: JOB_FORMAT, mark: 0 };
+  const { version, mark, rules } = value as { version: number; mark: number; rules?: string };
   requireFormat(`The re-reads of ${subscription}`, version, JOB_FORMAT);
-  return { mark, revision: item?.revision };
+  return { mark, rules, revision: item?.revision };
 }
 
 export const isOfStream = ({ name, sources }: StreamConfig, { stream = name, source }: Stale): boolean =>
@@ -47,7 +48,13 @@ function orderFor(subscription: string, stale: Stale[], now: number): BackfillOr
 
 const markOf = (order: JobOrder) => (order.kind === 'backfill' && order.reread?.mark) || 0;
 
-function watchCopy(meta: Meta, stream: StreamConfig, subscription: string, clock: Clock) {
+/** Stands for all that decides what a table's rows look like in the copy. */
+const digestOfRules = ({ where, columns, sensitive, rename, jsonColumns }: SubscriptionConfig, stream: string) =>
+  hash('sha256', JSON.stringify([where, columns, sensitive[stream], rename, jsonColumns])).slice(0, 12);
+
+function watchCopy(meta: Meta, stream: StreamConfig, config: SubscriptionConfig, clock: Clock) {
+  const [subscription, rules] = [config.name, digestOfRules(config, stream.name)];
+  const key = coveredKey(stream.name, subscription);
   let covered: number | undefined;
   /** When the latest re-read was last seen not to have begun. One that an earlier session began counts from now. */
   let waitedUntil = clock.now();
@@ -55,13 +62,29 @@ function watchCopy(meta: Meta, stream: StreamConfig, subscription: string, clock
   async function cover(mark: number): Promise<void> {
     while (covered === undefined || covered < mark) {
       const { mark: saved, revision } = await readCovered(meta, stream.name, subscription);
-      const key = coveredKey(stream.name, subscription);
-      if (saved >= mark || (await meta.put(key, { version: JOB_FORMAT, mark }, revision)))
+      if (saved >= mark || (await meta.put(key, { version: JOB_FORMAT, mark, rules }, revision)))
         covered = Math.max(saved, mark);
     }
   }
 
+  const put = (order: JobOrder) =>
+    meta.put({ partition: streamPartition(stream.name), name: JOB_PREFIX + order.id }, order, undefined);
+
+  /** The copy would notice new rules only at a table's next change, and a quiet one would keep what they hide. */
+  async function followRules(): Promise<JobOrder | undefined> {
+    const saved = await readCovered(meta, stream.name, subscription);
+    if (saved.rules === rules) return undefined;
+    const all = { mark: Math.max(1, saved.mark), reason: 'Its rules have changed.' };
+    const id = `backfill-${hash('sha256', `${subscription} ${saved.revision} ${rules}`).slice(0, 16)}`;
+    const order = saved.rules === undefined ? undefined : { ...orderFor(subscription, [all], clock.now()), id };
+    if (order) await put(order);
+    await meta.put(key, { version: JOB_FORMAT, mark: saved.mark, rules }, saved.revision);
+    return order;
+  }
+
   return async (allOrders: JobOrder[], allJobs: Job[]): Promise<JobOrder | undefined> => {
+    const first = covered === undefined && (await followRules());
+    if (first) return first;
     const isOwn = (order: JobOrder) => order.subscription === subscription && markOf(order) > 0;
     const [orders, jobs] = [allOrders.filter(isOwn), allJobs.filter(isOwn)];
     // A crash may have come between an order and its note.
@@ -77,14 +100,14 @@ function watchCopy(meta: Meta, stream: StreamConfig, subscription: string, clock
       .sort((a, b) => a.mark - b.mark);
     if (due.length === 0) return undefined;
     const order = orderFor(subscription, due, (waitedUntil = clock.now()));
-    await meta.put({ partition: streamPartition(stream.name), name: JOB_PREFIX + order.id }, order, undefined);
+    await put(order);
     await cover(markOf(order));
     return order;
   };
 }
 
 export function createRereads(meta: Meta, stream: StreamConfig, subscriptions: SubscriptionConfig[], clock: Clock) {
-  const copies = subscriptions.filter(isCopy).map(({ name }) => watchCopy(meta, stream, name, clock));
+  const copies = subscriptions.filter(isCopy).map((copy) => watchCopy(meta, stream, copy, clock));
   return {
     /** Is given the stream's orders and jobs as they stand, and gives the orders that it has added. */
     order: async (orders: JobOrder[], jobs: Job[]): Promise<JobOrder[]> =>

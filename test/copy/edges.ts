@@ -46,6 +46,19 @@ export function edgeTests(servers: Servers): void {
     await source('SET sql_mode = @mode');
   });
 
+  test('what new rules hide leaves a table that does not change', async () => {
+    const rig = await startRig(servers);
+    await onAll(
+      'CREATE TABLE users (id INT PRIMARY KEY, email TEXT, phone TEXT)',
+      "INSERT INTO users VALUES (1, 'a', 'b'), (2, 'c', 'd')",
+    );
+    await rig.expectEqual();
+    rig.configure({ subscription: { where: 'id = 1', columns: { exclude: ['email'], mask: { phone: 'redact' } } } });
+    await rig.catchUp();
+    const rows = [1, 2].map((n) => ({ id: 1, phone: '[redacted]', _origin: `shard-${n}/shop.users` }));
+    expect(await rig.onCopies('SELECT * FROM users ORDER BY _origin')).toEqual([rows, rows]);
+  });
+
   test('a table that is too wide in utf8mb4 keeps its rows and its primary key', async () => {
     const rig = await startRig(servers);
     await source(

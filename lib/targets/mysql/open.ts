@@ -1,3 +1,4 @@
+import { connect as connectSocket } from 'node:net';
 import { createConnection, type QueryError } from 'mysql2/promise';
 import { messageOf, RowfanError } from '../../base/errors.ts';
 import type { Cell } from '../copy/cells.ts';
@@ -33,8 +34,7 @@ const SETTINGS = [
   `innodb_lock_wait_timeout = ${LOCK_SECONDS}`,
 ];
 /** These quote names, and no values. */
-const NAMING =
-  /^ER_(.*ACCESS_DENIED.*|BAD_FIELD_ERROR|NO_DEFAULT_FOR_FIELD|DATA_TOO_LONG|NET_PACKET_TOO_LARGE|DUP_FIELDNAME)$/;
+const NAMING = /^ER_(.*ACCESS_DENIED.*|BAD_FIELD_ERROR|NO_DEFAULT_FOR_FIELD|DATA_TOO_LONG|DUP_FIELDNAME)$/;
 /** These pass by themselves. */
 const PASSING = /^ER_(LOCK_.*|SERVER_SHUTDOWN|QUERY_INTERRUPTED|OPTION_PREVENTS_STATEMENT|CONNECTION_KILLED)$/;
 
@@ -54,7 +54,10 @@ function explained(error: QueryError, { address }: Login): Error {
 
 async function connect(login: Login): Promise<Session> {
   const { host, port, user, password, database, tls } = login;
+  // Node checks a certificate against `_host`, which it leaves empty when given an IP address.
+  const stream = Object.assign(connectSocket({ host, port, noDelay: true }), { _host: host });
   const connection = await createConnection({
+    stream,
     host,
     port,
     user,
@@ -69,7 +72,15 @@ async function connect(login: Login): Promise<Session> {
   let isOpen = true;
   connection.on('error', () => (isOpen = false));
 
+  let mostBytes = Infinity;
+
   async function query(sql: string): Promise<Cell[][]> {
+    // The server would only close the connection.
+    if (3 * sql.length >= mostBytes && Buffer.byteLength(sql) >= mostBytes) {
+      throw new RowfanError(
+        `A row takes ${Buffer.byteLength(sql)} bytes as SQL, and max_allowed_packet is ${mostBytes} at ${login.address}. Raise it there.`,
+      );
+    }
     try {
       const [rows] = await connection.query({ sql, rowsAsArray: true, timeout: TIMEOUT });
       return Array.isArray(rows) ? (rows as Cell[][]) : [];
@@ -85,7 +96,9 @@ async function connect(login: Login): Promise<Session> {
     await query('SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED');
     // It refuses a wide table whose rows could be too long. Without the privilege for this, such a table is an error.
     await query('SET innodb_strict_mode = 0').catch(() => {});
-    const version = (await query('SELECT VERSION()'))[0]![0]!;
+    const [facts] = await query('SELECT VERSION(), @@max_allowed_packet');
+    const version = facts![0]!;
+    mostBytes = Number(facts![1]);
     const [major = 0, minor = 0, patch = 0] = version.split('.').map((part) => Number.parseInt(part, 10));
     const [isMariaDb, number] = [/mariadb/i.test(version), major * 10_000 + minor * 100 + patch];
     if (number < (isMariaDb ? 100_500 : 80_017))

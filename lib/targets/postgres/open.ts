@@ -64,7 +64,8 @@ async function connect(login: Login): Promise<Session> {
     database,
     // In place of an empty text, the driver would send the one that PGPASSWORD or .pgpass has.
     password: () => password,
-    ssl: tls ?? false,
+    // Given an IP address, Node would check the certificate against localhost.
+    ssl: tls ? { ...tls, host } : false,
     application_name: 'rowfan',
     connectionTimeoutMillis: LOGIN_TIMEOUT,
     query_timeout: TIMEOUT,
