@@ -114,7 +114,7 @@ test('twenty kills of rowfan, and one of each target, leave the copies equal', a
   }
   await Promise.all(writers.map((writer) => writer.stop()));
   await rig.expectEqual();
-  expect(await rig.jobs()).toEqual([]);
+  expect((await rig.jobs()).map(({ subscription, reason }) => `${subscription}: ${reason}`).join('\n')).toBe('');
   await rig.expectVerified();
 });
 
