@@ -43,9 +43,9 @@ function keepRunning(server: TestServer, next: () => string[], most: number) {
 const migration = (step: number) =>
   [
     `ADD c${step} INT NOT NULL DEFAULT ${step} FIRST`,
-    `RENAME COLUMN c${step - 1} TO r${step - 1}`,
-    `MODIFY r${step - 2} BIGINT NOT NULL DEFAULT 0`,
-    `DROP r${step - 3}`,
+    `MODIFY c${step - 1} INT NOT NULL DEFAULT 0 AFTER id`,
+    `MODIFY c${step - 2} BIGINT NOT NULL DEFAULT 0`,
+    `DROP c${step - 3}`,
   ][step % 4];
 
 function traffic(seed: number, hasLarge: boolean): () => string[] {
@@ -118,14 +118,14 @@ test('twenty kills of rowfan, and one of each target, leave the copies equal', a
   await rig.expectVerified();
 });
 
-test('verify finds nothing while the shards are written', async () => {
+test.each(['items', 'hits'])('verify finds nothing in %s while the shards are written', async (table) => {
   const rig = await startWithTables({ only: { postgres: { concurrency: 4 } } });
   const writers = servers.shards.map((shard, i) => keepRunning(shard, traffic(i, false), Infinity));
   const run = rig.space.start('run');
   await until('some rows', () => writers.every(({ count }) => count > 100));
   for (let round = 0; round < 2; round++) {
     const results = await Promise.all(
-      servers.copies.map(({ kind }) => rig.space.run('verify', kind, '--wait', '--json')),
+      servers.copies.map(({ kind }) => rig.space.run('verify', kind, '--table', `shop.${table}`, '--wait', '--json')),
     );
     for (const { code, stdout, stderr } of results) {
       expect(code, stdout + stderr).toBe(0);
@@ -198,8 +198,8 @@ test('a reader of the copy never sees half a transaction', async () => {
       const sums = await rig.onCopies<{ total: string; first: string }>(
         'SELECT SUM(balance) AS total, SUM(CASE id WHEN 1 THEN balance END) AS first FROM accounts',
       );
-      expect(sums.map(({ total }) => Number(total))).toEqual([2 * accounts * 100, 2 * accounts * 100]);
-      return sums.every(({ first }) => Math.round(-Number(first) / accounts) === 2 * large);
+      expect(sums.map(([{ total }]) => Number(total))).toEqual([2 * accounts * 100, 2 * accounts * 100]);
+      return sums.every(([{ first }]) => Math.round(-Number(first) / accounts) === 2 * large);
     });
   }
   await Promise.all(writers.map((writer) => writer.stop()));
