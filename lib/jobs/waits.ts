@@ -76,13 +76,22 @@ export function createRetry(
   }
 
   /** Runs `task` until `isDone`. It ends the job if that is cancelled first, or if trying again cannot help. */
-  async function until(isDone: () => boolean, task: () => Promise<void>): Promise<void> {
+  async function until(
+    isDone: () => boolean,
+    task: () => Promise<void>,
+    beforeGivingUp?: (outlet: JobOutlet) => Promise<void>,
+  ): Promise<void> {
+    const giveUp = (state: 'cancelled' | 'failed', reason?: Text) =>
+      host.turn(async (outlet) => {
+        await beforeGivingUp?.(outlet);
+        await job.end(state, reason);
+      });
     while (!isDone()) {
-      if (cancelled.aborted) return host.turn(() => job.end('cancelled'));
+      if (cancelled.aborted) return giveUp('cancelled');
       try {
         await task();
       } catch (error) {
-        if (!cancelled.aborted && !(await after(error))) return host.turn(() => job.end('failed', reasonOf(error)));
+        if (!cancelled.aborted && !(await after(error))) return giveUp('failed', reasonOf(error));
       }
     }
   }

@@ -8,6 +8,10 @@ const VERSION = 1;
 export const partitionOf = (subscription: string): string => `subscription/${subscription}`;
 export const CURSOR_PREFIX = 'cursor/';
 
+/** Starts the name of the group of a subscription with `concurrency: 1`. The others start with hex digits. */
+export const SOLE = 'all';
+export const isSoleGroup = (group: string): boolean => group.startsWith(SOLE);
+
 /** Short, since an item holds thousands. Two things that share one only wait for each other. */
 export const markOf = (text: string): string => hash('sha256', text, 'base64url').slice(0, 8);
 export const tableMark = (table: TableName): string => markOf(qualifiedName(table).toLowerCase());

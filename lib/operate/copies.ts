@@ -3,6 +3,7 @@ import { rowfan, say, type Text } from '../base/advice.ts';
 import type { StreamConfig, SubscriptionConfig } from '../config/types.ts';
 import { readSubscriptionState } from '../deliver/state.ts';
 import { isOfStream, readCovered } from '../jobs/rereads.ts';
+import { tableMatcher } from '../match/tables.ts';
 import { type CopyItem, copyKey, readCopyValue, type Verdict, verdictKey } from '../model/copy.ts';
 import { qualifiedName } from '../model/table.ts';
 import type { CopyReport } from '../monitor/reports.ts';
@@ -15,10 +16,13 @@ export const readVerdict = async (meta: Meta, subscription: string, stream: stri
 
 export async function reportCopy(meta: Meta, subscription: SubscriptionConfig, streams: StreamConfig[]) {
   const { stale = [] } = readCopyValue<CopyItem>(await meta.get(copyKey(subscription.name))) ?? {};
+  const isTaken = tableMatcher(subscription);
   const report: CopyReport = { stale: [], verdicts: [] };
   for (const stream of streams.filter(({ name }) => subscription.streams.includes(name))) {
     const covered = (await readCovered(meta, stream.name, subscription.name)).mark;
     for (const { source, table, mark, reason } of stale.filter((each) => isOfStream(stream, each))) {
+      // Nothing reads a table that has left the subscription.
+      if (table && !isTaken(table)) continue;
       // An entry without a table stays for good, so from its order on only the job tells how it stands.
       if (table || mark > covered)
         report.stale.push({

@@ -2,6 +2,7 @@
 import { createHash } from 'node:crypto';
 import type { SubscriptionConfig } from '../config/types.ts';
 import { findColumn } from '../match/where.ts';
+import { SOLE } from '../model/groups.ts';
 import type { Image } from '../model/row.ts';
 import { fold } from '../model/same-value.ts';
 import { qualifiedName, type TableDefinition } from '../model/table.ts';
@@ -11,7 +12,7 @@ type Partitioning = Pick<SubscriptionConfig, 'concurrency' | 'partitionBy'> & Pa
 
 /** Starts the name of each message group. */
 export function generationOf({ concurrency, partitionBy }: Partitioning): string {
-  if (concurrency === 1) return 'all';
+  if (concurrency === 1) return SOLE;
   const settings = JSON.stringify([concurrency, partitionBy]);
   return createHash('sha256').update(settings).digest('hex').slice(0, 8);
 }

@@ -84,6 +84,7 @@ export class Outbox implements Recipient {
     if (change.transaction !== this.#begun) this.#begin(change.transaction);
     this.spreads.note(group, change);
     this.#write(group, change);
+    this.spreads.noteAfter(change);
   }
 
   /** One gap stands for all of a transaction's rows that have the same table and reason. */

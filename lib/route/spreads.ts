@@ -7,7 +7,7 @@ import { markOf, tableMark } from '../model/groups.ts';
 import { type Image, newImage, readBody, readRow } from '../model/row.ts';
 import { fold } from '../model/same-value.ts';
 import { qualifiedName, type TableDefinition } from '../model/table.ts';
-import { traitsOf } from '../targets/registry.ts';
+import { isCopy, traitsOf } from '../targets/registry.ts';
 import { groupingOf } from './groups.ts';
 
 /** How a real table's changes were spread in a batch. */
@@ -67,6 +67,11 @@ export class Spreads {
     if (known.last !== spread || comesBack) this.fences.push([facts.mark]);
     known.last = spread;
     this.tables.set(id, known);
+  }
+
+  /** A copy ends every pass at `done`, so the next job's markers must not overtake it in another group. */
+  noteAfter({ op }: Change): void {
+    if (op === 'done' && this.#subscription.concurrency > 1 && isCopy(this.#subscription)) this.fences.push(undefined);
   }
 
   #factsOf(table: TableDefinition): TableFacts {

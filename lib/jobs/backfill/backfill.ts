@@ -262,6 +262,16 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
     return true;
   }
 
+  /** In a turn. A copy notes each key that is written to the job's table until it is told. It gives no verdict on this. */
+  async function releaseCopy({ writer }: JobOutlet): Promise<void> {
+    const { attempt } = job.now();
+    const { source } = place();
+    if (!isCopy(subscription) || source === undefined || !sources.includes(source)) return;
+    await host.settle();
+    const transaction = (await jobTransactions(context, source, attempt))(transactions++, 'done');
+    writeNotice(writer, 'done', { ...transaction, job: { id, attempt } }, ',"partial":true');
+  }
+
   function endUnmatched(): Promise<void> {
     // Its tables may all be in the subscription's other streams, which this reader cannot see.
     if (subscription.streams.length > 1 && !chosen) return host.turn(() => job.end('finished'));
@@ -297,7 +307,7 @@ export function createBackfill(context: JobContext<Backfill>): Runner {
       job.update({ attempt: job.now().attempt + 1 });
       return host.settle();
     });
-    await retry.until(() => job.now().ended !== undefined, readAll);
+    await retry.until(() => job.now().ended !== undefined, readAll, releaseCopy);
   }
 
   return {

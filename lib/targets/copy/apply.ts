@@ -1,20 +1,29 @@
 // Applies an offer to the copy, from wherever the copy's own position says.
 import type { Offer } from '../../formats/format.ts';
 import type { Change } from '../../model/change.ts';
+import { CURSOR_PREFIX, isSoleGroup, partitionOf } from '../../model/groups.ts';
 import type { ShownTable } from '../../model/shown.ts';
+import type { Meta } from '../../store/store.ts';
 import { type Catalog, type Draft, Unready } from './catalog.ts';
 import { applyNotice, isNotice } from './notices.ts';
-import { MOST_PARKED_BYTES, markOfChange, type Position, park, positionRow, takePosition, unpark } from './position.ts';
-import { markAllStale } from './stale.ts';
+import { loseTrack } from './passes.ts';
+import {
+  alignPositions,
+  MOST_PARKED_BYTES,
+  markOfChange,
+  type Position,
+  park,
+  positionRow,
+  unpark,
+} from './position.ts';
 import type { Visit } from './visit.ts';
 import { createWriter } from './writer.ts';
 
 export interface Applying {
   visit: Visit;
+  meta: Meta;
   offer: Offer;
   group: string;
-  /** There is one group, which gets the `commit` of a large transaction. */
-  isWhole: boolean;
   /** Ends the sweeps and verdicts that have been put off. */
   finishChores(): Promise<void>;
 }
@@ -30,15 +39,18 @@ class Shorter extends Error {
 }
 
 /** The changes before `start` are in the copy. */
-async function startOf({ visit, offer, group }: Applying): Promise<{ position: Position; start: number }> {
-  const position = await takePosition(visit.state, group);
-  const start = position.finished - offer.finished;
+async function startOf({ visit, meta, offer, group }: Applying): Promise<{ position: Position; start: number }> {
+  const take = () => visit.state.take<Position>(positionRow(group));
+  const position = await take();
+  const start = position ? position.finished - offer.finished : -1;
   const last = offer.changes[start - 1];
-  if (start >= 0 && (!last || markOfChange(last) === position.last)) return { position, start };
+  if (position && start >= 0 && (!last || markOfChange(last) === position.last)) return { position, start };
   throw new Unready(async (draft) => {
-    markAllStale(draft, {}, 'The copy is not at the position that rowfan left it at, as after a restore.');
-    await visit.state.deleteUnder(positionRow(group));
-    await visit.state.put([[positionRow(group), { finished: offer.finished, parked: {} }]]);
+    // A call that was taken for dead may have been first.
+    if ((await take())?.finished !== position?.finished) return;
+    const cursors = await meta.list(partitionOf(draft.subscription), CURSOR_PREFIX);
+    if (await alignPositions(visit.state, cursors, group, offer.finished))
+      loseTrack(draft, 'The copy is not at the position that rowfan left it at, as after a restore.');
   });
 }
 
@@ -64,7 +76,7 @@ function endOfTransaction(changes: Change[], start: number, limit: number, stops
 
 /** Writes up to `limit` or the next notice. Gives how far the copy is then, and whether a notice is next. */
 async function writeRows(applying: Applying, catalog: Catalog, limit: number, tried: Map<ShownTable, Set<string>>) {
-  const { visit, offer, group, isWhole } = applying;
+  const { visit, offer, group } = applying;
   const { changes, origins } = offer;
   const { position, start } = await startOf(applying);
   const writer = createWriter(visit.session, catalog, tried);
@@ -74,7 +86,8 @@ async function writeRows(applying: Applying, catalog: Catalog, limit: number, tr
     const { source, sequence, large } = change.transaction;
     end = isNotice(change) ? at : endOfTransaction(changes, at, limit, true);
     const parked = Object.hasOwn(position.parked, source) ? position.parked[source] : undefined;
-    const isOpen = large && isWhole && end > at && changes[end - 1]!.op !== 'commit';
+    // Only a sole group is sent the `commit`, and a backlog may be from before a change of `concurrency`.
+    const isOpen = large && isSoleGroup(group) && end > at && changes[end - 1]!.op !== 'commit';
     const waits = isOpen && (!parked || (parked.sequence === sequence && parked.bytes < MOST_PARKED_BYTES));
     try {
       // Whatever else comes from that source shows that no more of the parked transaction will.

@@ -25,7 +25,7 @@ const hasChores = (catalog: Catalog) => catalog.head.awaited.length > 0 || nextS
 
 export async function openCopy(
   options: CopyOptions,
-  { subscription, concurrency, store, runtime: { clock, secrets } }: OpenContext,
+  { subscription, store, runtime: { clock, secrets } }: OpenContext,
   scheme: Scheme,
   connect: (login: Login) => Promise<Session>,
 ): Promise<ChangeSending> {
@@ -41,7 +41,8 @@ export async function openCopy(
     return session;
   }, clock);
   let copy: Copy | undefined;
-  let published: string | undefined;
+  /** A revision. The same list may have to be published again, since another process may have published one between. */
+  let published: number | undefined;
 
   async function doChore(draft: Draft): Promise<void> {
     const origin = nextSweep(draft);
@@ -66,10 +67,9 @@ export async function openCopy(
 
   async function publish(): Promise<void> {
     const { catalog } = copy!;
-    const stale = catalog && JSON.stringify(catalog.head.stale);
-    if (!catalog || stale === published) return;
+    if (!catalog || catalog.revision === published) return;
     await publishStale(store.meta, subscription, catalog);
-    published = stale;
+    published = catalog.revision;
   }
 
   async function withVisit(task: (here: Visit) => Promise<void>): Promise<void> {
@@ -83,7 +83,7 @@ export async function openCopy(
     sendChanges: (offer, group) =>
       withVisit(async (here) => {
         const finishChores = async () => void (await doChores(here, Infinity));
-        await applyOffer({ visit: here, offer, group, isWhole: concurrency === 1, finishChores });
+        await applyOffer({ visit: here, meta: store.meta, offer, group, finishChores });
         if (offer.changes.some((change) => change.transaction.job && isNotice(change))) await doSomeChores(here, group);
       }),
     onWake: (group) =>

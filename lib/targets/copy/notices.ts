@@ -35,7 +35,8 @@ async function replaceWhole(draft: Draft, name: OriginName, { table, transaction
   const mark = staleOf(draft, name)?.mark;
   const rows = rowsOf(draft.session, place);
   // A rule has withheld some.
-  if (reads.some(({ op, start, end }) => op === 'gap' && end > start)) return;
+  if (reads.some(({ op, start, end }) => op === 'gap' && end > start))
+    return void (mark ?? markStale(draft, name, 'A rule has withheld some of its rows.'));
   const wanted = reads.flatMap((read) => (read.op === 'read' ? [rows.cellsOf(readRow(read).after!) as Cell[]] : []));
   const { missing, extra } = await compareWhole(rows, wanted, job.verify !== 'compare' || mark !== undefined);
   if (job.verify && mark === undefined) {
@@ -51,7 +52,7 @@ async function replaceWhole(draft: Draft, name: OriginName, { table, transaction
 export async function applyNotice(draft: Draft, change: Change, stream: string, reads: Change[]): Promise<void> {
   const { op, table, transaction } = change;
   const { source, job } = transaction;
-  if (job) endOtherPasses(draft, stream, job);
+  if (job) endOtherPasses(draft, stream, op === 'done' ? undefined : job.id);
   if (!table) {
     if (op === 'gap') markAllStale(draft, { stream, source }, 'A gap may concern any table of its source.');
     else if (job?.verify) draft.head.awaited.push({ stream, job: job.id, repairs: job.verify === 'repair' });

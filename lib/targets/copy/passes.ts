@@ -2,14 +2,14 @@
 import type { Transaction } from '../../model/change.ts';
 import type { Difference } from '../../model/copy.ts';
 import { indexOn } from './arrange.ts';
-import { type Draft, placesIn } from './catalog.ts';
+import type { Draft } from './catalog.ts';
 import type { Cell } from './cells.ts';
 import { noteDifferences } from './compare.ts';
 import type { SqlColumn, SqlTable } from './dialect.ts';
 import { keyNames } from './layouts.ts';
 import { type Rows, rowsOf } from './rows.ts';
 import { ALL, countRows, deleteRows, PAGE_ROWS, pageAfter, rangeOf, selectRows } from './sql.ts';
-import { clearStale, staleOf } from './stale.ts';
+import { clearStale, markAllStale, staleOf } from './stale.ts';
 import { createTable, dropTable, endPass } from './steps.ts';
 import {
   digestOf,
@@ -60,15 +60,19 @@ function seenTable(draft: Draft, place: Place): SqlTable {
   };
 }
 
-/** A stream runs a subscription's jobs one by one, so an earlier one that is still reading was cancelled or has failed. */
-export function endOtherPasses(draft: Draft, stream: string, job: Job): void {
-  const isLeft = ({ stream: its, pass }: Origin) => its === stream && pass && pass.job !== job.id && !pass.sweep;
-  for (const table of new Set(
-    placesIn(draft)
-      .filter(({ origin }) => isLeft(origin))
-      .map((place) => place.table),
-  ))
+function endPasses(draft: Draft, isLeft: (origin: Origin) => unknown): void {
+  for (const table of [...draft.tables.values()].filter(({ origins }) => origins.some(isLeft)))
     for (const origin of draft.own(table).origins.filter(isLeft)) endPass(draft, origin);
+}
+
+/** A stream runs a subscription's jobs one by one, so a pass that is not of the job `running` will never be read to its end. */
+export const endOtherPasses = (draft: Draft, stream: string, running: string | undefined): void =>
+  endPasses(draft, ({ stream: its, pass }) => its === stream && pass && pass.job !== running && !pass.sweep);
+
+/** The copy has missed changes. A job's rows may be among them, and must not be swept. */
+export function loseTrack(draft: Draft, reason: string): void {
+  endPasses(draft, ({ pass }) => pass);
+  markAllStale(draft, {}, reason);
 }
 
 /** `isEmpty` if the copy is known to have none of its rows. */

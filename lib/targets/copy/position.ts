@@ -1,7 +1,9 @@
 // How far a group has come in the copy. It moves in the transaction of the rows, so each change is applied once.
 import { BatchWriter, readBatch } from '../../model/batch.ts';
 import { type Change, copyChange } from '../../model/change.ts';
+import { CURSOR_PREFIX } from '../../model/groups.ts';
 import { sequenceOf } from '../../model/ids.ts';
+import type { Item } from '../../store/store.ts';
 import type { State } from './state.ts';
 import { digestOf } from './tables.ts';
 
@@ -24,11 +26,26 @@ const parkedRows = (group: string, source: string) => `${positionRow(group)}/${d
 
 export const markOfChange = (change: Change): string => `${change.transaction.source} ${sequenceOf(change)}`;
 
-export async function takePosition(state: State, group: string): Promise<Position> {
-  const position = await state.take<Position>(positionRow(group));
-  if (position) return position;
-  await state.putIfAbsent(positionRow(group), { finished: 0, parked: {} });
-  return takePosition(state, group);
+/**
+ * For a group that is new to the copy, or not where it should be. Groups that a change of config has ended never come
+ * back to notice what they lack, so all are held against deliver's cursors. Gives whether any changes are lost.
+ */
+export async function alignPositions(state: State, cursors: Item[], own: string, finished: number): Promise<boolean> {
+  const counts = new Map(
+    cursors.map(({ name, value }) => [name.slice(CURSOR_PREFIX.length), (value as Position).finished]),
+  );
+  let isLost = false;
+  for (const [group, count] of counts.set(own, finished)) {
+    const { parked, ...found } = (await state.take<Position>(positionRow(group))) ?? { finished: 0, parked: {} };
+    const isOff = group === own ? found.finished > 0 || count > 0 : found.finished < count;
+    // The rest of a parked transaction has gone to other groups.
+    const hasLost = isOff || Object.keys(parked).length > 0;
+    if (!hasLost && group !== own) continue;
+    isLost ||= hasLost;
+    await state.deleteUnder(positionRow(group));
+    await state.put([[positionRow(group), { ...(isOff ? { finished: count } : found), parked: {} }]]);
+  }
+  return isLost;
 }
 
 /** `changes` are of one transaction. */

@@ -33,8 +33,6 @@ export function stateOf(session: Session, subscription: string) {
     take: async <Value>(name: string) => (await values<Value>(`SELECT value ${named(name)} FOR UPDATE`))[0],
     list: <Value>(prefix: string) => values<Value>(`SELECT value ${under(prefix)} ORDER BY name`),
     put: (entries: [name: string, value: unknown][]) => write(entries, ['value']),
-    /** So that there is a row to lock. */
-    putIfAbsent: (name: string, value: unknown) => write([[name, value]], []),
     deleteUnder: (prefix: string) => query(`DELETE ${under(prefix)}`),
     /** Gives false if there was nothing to do. */
     async prepare(): Promise<boolean> {

@@ -61,8 +61,13 @@ export async function giveVerdict(
       ? [{ table: table.name, origin: originText(origin), ...findings }]
       : [];
   });
-  for (const table of new Set(places.filter(({ origin }) => origin.findings?.job === job).map((place) => place.table)))
-    if (isMerged(table)) tables.push(...(await strangersIn(draft, table, repairs)));
+  for (const table of new Set(
+    places.filter(({ origin }) => origin.findings?.job === job).map((place) => place.table),
+  )) {
+    if (!isMerged(table) || (table.searched?.job === job && table.searched.stream !== stream)) continue;
+    draft.own(table).searched = { job, stream };
+    tables.push(...(await strangersIn(draft, table, repairs)));
+  }
 
   const unchecked = places
     .filter(({ origin }) => origin.verified !== job)

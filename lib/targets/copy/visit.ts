@@ -4,10 +4,11 @@ import { RowfanError } from '../../base/errors.ts';
 import { Refusal } from '../target.ts';
 import { type Catalog, type Draft, draftOf, placesIn, readCatalog, type Step, saveDraft } from './catalog.ts';
 import { failIn, MissingTable, type Session, STATE } from './dialect.ts';
+import { loseTrack } from './passes.ts';
 import { POSITIONS } from './position.ts';
 import { TIMEOUT } from './spec.ts';
 import { pageAfter } from './sql.ts';
-import { markAllStale, markStale } from './stale.ts';
+import { markStale } from './stale.ts';
 import { type State, stateOf } from './state.ts';
 import { createTable, endPass } from './steps.ts';
 
@@ -42,7 +43,7 @@ async function takeOver(draft: Draft, state: State, token: string): Promise<void
       `Another rowfan has taken over this copy, with a subscription that is also named ${draft.subscription}. Give each a database of its own.`,
     );
   }
-  if (tokens.length > 0) markAllStale(draft, {}, "rowfan's own state is not the one that the copy was kept by.");
+  if (tokens.length > 0) loseTrack(draft, "rowfan's own state is not the one that the copy was kept by.");
   await state.deleteUnder(POSITIONS);
   draft.head.tokens = [...tokens, token].slice(-MOST_TOKENS);
 }
