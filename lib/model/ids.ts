@@ -35,7 +35,7 @@ export const sequenceAt = (timeline: number, { file, offset }: Position): string
 export const sequenceOf = ({ transaction, ordinal, half }: ChangeHead): string =>
   transaction.sequence + hex(ordinal, 10) + half;
 
-export const timelineOf = ({ sequence }: Transaction): string => sequence.slice(0, 4);
+export const timelineOf = ({ sequence }: Pick<Transaction, 'sequence'>): string => sequence.slice(0, 4);
 
 /** Of an event in the list that a transform returns. A dot sorts before every other half. */
 export const listHalf = (half: ChangeHead['half'], index: number): ChangeHead['half'] => `${half}.${hex(index, 4)}`;

@@ -4,6 +4,8 @@ import { BaseSequencer, type TestSpecification } from 'vitest/node';
 const LONGEST = [
   'pipeline/install.slow',
   'cases/matrix.slow',
+  'copy/matrix.slow',
+  'copy/crashes.slow',
   'faults/continuity.slow',
   'pipeline/huge-file.slow',
   'jobs/faults.slow',
@@ -19,6 +21,8 @@ const LONGEST = [
   'schema/differential.slow',
   'jobs/key-changes.slow',
   'values/differential.slow',
+  'copy/cases',
+  'copy/shards',
   'cases/cases',
   'hidden/markers',
   'simulation/copies',

@@ -16,6 +16,7 @@ import {
   positionRow,
   unpark,
 } from './position.ts';
+import { digestOf, originId, originOf } from './tables.ts';
 import type { Visit } from './visit.ts';
 import { createWriter } from './writer.ts';
 
@@ -79,7 +80,7 @@ async function writeRows(applying: Applying, catalog: Catalog, limit: number, tr
   const { visit, offer, group } = applying;
   const { changes, origins } = offer;
   const { position, start } = await startOf(applying);
-  const writer = createWriter(visit.session, catalog, tried);
+  const writer = createWriter(visit.session, catalog, tried, (position.keyless ??= {}));
   let [at, hasUnparked] = [start, false];
   for (let end: number; at < limit; at = end) {
     const [change, { stream }] = [changes[at]!, origins[at]!];
@@ -111,11 +112,13 @@ async function takeNotice(applying: Applying, draft: Draft, at: number): Promise
   const { changes, origins } = applying.offer;
   const { position, start } = await startOf(applying);
   if (start !== at) return;
+  const { op, table } = changes[at]!;
   const rest =
-    changes[at]!.table?.fate === 'whole'
-      ? changes.slice(at + 1, endOfTransaction(changes, at, changes.length, true))
-      : [];
+    table?.fate === 'whole' ? changes.slice(at + 1, endOfTransaction(changes, at, changes.length, true)) : [];
   await applyNotice(draft, changes[at]!, origins[at]!.stream, rest);
+  // If this is a repeat, the changes that follow it must be applied again too.
+  if (op === 'truncate' || table?.fate === 'empty')
+    delete position.keyless?.[digestOf(originId(originOf(changes[at]!, origins[at]!.stream)))];
   await moveTo(applying, position, at + 1 + rest.length);
 }
 

@@ -34,16 +34,18 @@ export async function claimTable(draft: Draft, definition: ShownTable): Promise<
 
   const empty: CopyTable = { name, of, columns: [], indexes: [], origins: [], layouts: {}, lookups: [] };
   const isDropped = draft.head.journal.some((step) => step.table === name && 'ddl' in step && step.does === 'drop');
-  const found = isDropped ? undefined : await draft.session.find(name);
-  if (!found) return empty;
+  const comment = isDropped ? undefined : await draft.session.commentOf(name);
+  if (comment === undefined) return empty;
+  const isOwn = comment.startsWith(ownerOf(draft));
   // A server that ignores the case of names has found another of the copy's tables.
   const twin = [...draft.tables.values()].find((table) => lowerCase(table.name) === lowerCase(name));
-  if (twin && found.comment.startsWith(ownerOf(draft))) throw shared(twin.of);
-  if (!found.comment.startsWith(ownerOf(draft)) && !draft.adopt.includes(name)) {
+  if (twin && isOwn) throw shared(twin.of);
+  if (!isOwn && !draft.adopt.includes(name)) {
     throw new RowfanError(
       `The database has a table ${name} that this subscription did not create, so ${of} is not written to it. Drop it, give the copy's another name with "rename", or add it to the target's "adopt" to have it overwritten.`,
     );
   }
+  const found = await draft.session.outlineOf(name);
   const columns = found.columns.map((column, at) => ({
     id: column === ORIGIN.name ? ORIGIN.id : at + 1,
     name: column,

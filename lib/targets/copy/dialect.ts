@@ -38,8 +38,7 @@ export interface Alteration {
   addedIndexes: SqlIndex[];
 }
 
-export interface FoundTable {
-  comment: string;
+export interface Outline {
   columns: string[];
   indexes: Omit<SqlIndex, 'ids'>[];
 }
@@ -80,7 +79,9 @@ export interface Dialect {
 export interface Session {
   dialect: Dialect;
   query(this: void, sql: string): Promise<Cell[][]>;
-  find(table: string): Promise<FoundTable | undefined>;
+  /** Undefined if there is no such table. */
+  commentOf(table: string): Promise<string | undefined>;
+  outlineOf(table: string): Promise<Outline>;
   /** Makes STATE, if it is not there. */
   prepare(): Promise<void>;
   /** Begins a transaction that holds the subscription's catalog, and gives the value of its row `REVISION`. */

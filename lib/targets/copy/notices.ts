@@ -1,9 +1,8 @@
 // The changes that alter the catalog: DDL, a truncate, a job's markers, and a gap in any table.
-import type { Change } from '../../model/change.ts';
+import type { Change, Transaction } from '../../model/change.ts';
 import type { OriginName } from '../../model/copy.ts';
 import { timelineOf } from '../../model/ids.ts';
 import { readRow } from '../../model/row.ts';
-import type { ShownTable } from '../../model/shown.ts';
 import { type Draft, ownPlace, Unready } from './catalog.ts';
 import type { Cell } from './cells.ts';
 import { objectionTo } from './claim.ts';
@@ -14,17 +13,27 @@ import { removeOrigin, reshape } from './reshape.ts';
 import { rowsOf } from './rows.ts';
 import { clearStale, markAllStale, markStale, staleOf } from './stale.ts';
 import { deleteOrigin } from './steps.ts';
-import { originOf } from './tables.ts';
+import { type Origin, originOf } from './tables.ts';
 
 export const isNotice = ({ op, table, start, end }: Change): boolean =>
   op === 'ddl' || op === 'truncate' || op === 'done' || (op === 'gap' && !table && end > start);
 
-async function followDdl(draft: Draft, name: OriginName, definition: ShownTable): Promise<void> {
-  const { fate = 'changed' } = definition;
+/** As after a cursor was set back. A timeline's sequences say nothing of another's. */
+function mayBeRepeat(ddl: Transaction, altered: Origin['altered']): boolean {
+  if (!altered) return false;
+  return timelineOf(ddl) === timelineOf(altered) ? ddl.sequence <= altered.sequence : ddl.time <= altered.time;
+}
+
+async function followDdl(draft: Draft, name: OriginName, { table, transaction }: Change): Promise<void> {
+  const { fate = 'changed' } = table!;
   if (fate === 'absent' || fate === 'empty') removeOrigin(draft, name);
   if (fate === 'changed') markStale(draft, name, 'DDL has given it rows or values that the binlog does not show.');
+  // Two columns that have traded names would trade them back.
+  if (mayBeRepeat(transaction, ownPlace(draft, name)?.origin.altered)) markStale(draft, name, 'DDL was sent twice.');
   // What cannot be copied stops the subscription only when it has a row.
-  if (!objectionTo(definition)) await reshape(draft, name, definition);
+  if (objectionTo(table!)) return;
+  await reshape(draft, name, table!);
+  ownPlace(draft, name)!.origin.altered = { sequence: transaction.sequence, time: transaction.time };
 }
 
 /** `reads` are all the rows of a table without a key. */
@@ -69,5 +78,5 @@ export async function applyNotice(draft: Draft, change: Change, stream: string, 
     beginPass(draft, ownPlace(draft, name)!, job!, !place && !staleOf(draft, name));
   } else if (table.fate === 'read') {
     if (place?.origin.pass?.job === job!.id) place.origin.pass.sweep ??= { of: 'rows' };
-  } else await followDdl(draft, name, table);
+  } else await followDdl(draft, name, change);
 }

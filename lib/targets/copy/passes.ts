@@ -164,6 +164,7 @@ export async function sweepOn(draft: Draft, place: Place): Promise<void> {
   else if (of === 'rows' && verify) {
     findingsOf(origin, { id, verify });
     pass.sweep = { of: 'seen' };
+    await sweepOn(draft, place);
   } else {
     endPass(draft, origin);
     finishReading(draft, origin, { id, verify }, mark);

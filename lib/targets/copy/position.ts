@@ -14,6 +14,11 @@ export interface Position {
   last?: string;
   /** By source, the start of a large transaction, which waits for its end so that no reader sees half of it. */
   parked: Record<string, { sequence: string; pieces: number; bytes: number }>;
+  /**
+   * By origin, the last sequence of each table without a key. A crash across a change of groups can give the new ones
+   * changes that the old ones had, and only there would a repeat show.
+   */
+  keyless?: Record<string, string>;
 }
 
 /** A larger transaction is applied in pieces of this size. */
@@ -35,15 +40,21 @@ export async function alignPositions(state: State, cursors: Item[], own: string,
     cursors.map(({ name, value }) => [name.slice(CURSOR_PREFIX.length), (value as Position).finished]),
   );
   let isLost = false;
+  const keyless: Record<string, string> = {};
+  counts.delete(own);
   for (const [group, count] of counts.set(own, finished)) {
-    const { parked, ...found } = (await state.take<Position>(positionRow(group))) ?? { finished: 0, parked: {} };
+    const { parked, ...found }: Position = (await state.take<Position>(positionRow(group))) ?? {
+      finished: 0,
+      parked: {},
+    };
+    for (const [id, last] of Object.entries(found.keyless ?? {})) if (last > (keyless[id] ?? '')) keyless[id] = last;
     const isOff = group === own ? found.finished > 0 || count > 0 : found.finished < count;
     // The rest of a parked transaction has gone to other groups.
     const hasLost = isOff || Object.keys(parked).length > 0;
     if (!hasLost && group !== own) continue;
     isLost ||= hasLost;
     await state.deleteUnder(positionRow(group));
-    await state.put([[positionRow(group), { ...(isOff ? { finished: count } : found), parked: {} }]]);
+    await state.put([[positionRow(group), { ...(isOff ? { finished: count } : found), parked: {}, keyless }]]);
   }
   return isLost;
 }

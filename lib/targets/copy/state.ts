@@ -36,7 +36,7 @@ export function stateOf(session: Session, subscription: string) {
     deleteUnder: (prefix: string) => query(`DELETE ${under(prefix)}`),
     /** Gives false if there was nothing to do. */
     async prepare(): Promise<boolean> {
-      if (!(await session.find(STATE))) await session.prepare();
+      if ((await session.commentOf(STATE)) === undefined) await session.prepare();
       if ((await query(`SELECT 1 ${named(REVISION)}`)).length > 0) return false;
       await query(`DELETE ${from}`);
       await write([[REVISION, 0]], []);

@@ -1,6 +1,6 @@
 // A copy's table, and the origins whose rows it holds.
 import { createHash } from 'node:crypto';
-import type { ChangeHead } from '../../model/change.ts';
+import type { ChangeHead, Transaction } from '../../model/change.ts';
 import type { Difference, Differences, OriginName } from '../../model/copy.ts';
 import type { ShownColumn } from '../../model/shown.ts';
 import { qualifiedName } from '../../model/table.ts';
@@ -49,6 +49,8 @@ export interface Origin extends OriginName {
   layout: string;
   /** Of the last row of a table without a key. */
   timeline?: string;
+  /** Of its latest DDL. */
+  altered?: Pick<Transaction, 'sequence' | 'time'>;
   pass?: Pass | undefined;
   /** The last `verify` that compared it to its end, and what one has found. */
   verified?: string;

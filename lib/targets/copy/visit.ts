@@ -55,7 +55,8 @@ async function remakeDropped(draft: Draft): Promise<boolean> {
   const seen = placesIn(draft).flatMap(({ origin }) => origin.pass?.seen?.name ?? []);
   for (const name of new Set([...draft.tables.keys(), ...seen, ...head.journal.map(({ table }) => table)])) {
     const next = head.journal.find((step) => step.table === name && !('ddl' in step && step.does === 'drop'));
-    if (!(next && 'ddl' in next && next.does === 'create') && !(await session.find(name))) dropped.add(name);
+    if (!(next && 'ddl' in next && next.does === 'create') && (await session.commentOf(name)) === undefined)
+      dropped.add(name);
   }
   head.journal = head.journal.filter(({ table }) => !dropped.has(table));
   for (const name of [...draft.tables.keys()]) {
@@ -107,7 +108,7 @@ export function visit(copy: Copy, session: Session): Visit {
   }
 
   async function takeStep(step: Step): Promise<Catalog> {
-    if ('ddl' in step && (!step.comment || (await session.find(step.table))?.comment !== step.comment))
+    if ('ddl' in step && (!step.comment || (await session.commentOf(step.table)) !== step.comment))
       await session.query(step.ddl);
     return change(async ({ head: { journal } }) => {
       const page = 'dml' in step && (await pageAfter(session, step, step.key, step.after));

@@ -1,7 +1,7 @@
 // Gathers a transaction's rows, cascades and gaps by origin, and writes them.
 import { type Change, hasRow, isBlank } from '../../model/change.ts';
 import type { OriginName } from '../../model/copy.ts';
-import { timelineOf } from '../../model/ids.ts';
+import { sequenceOf, timelineOf } from '../../model/ids.ts';
 import { sliceMembers } from '../../model/json.ts';
 import { type Row, readBody, readRow } from '../../model/row.ts';
 import type { ShownTable } from '../../model/shown.ts';
@@ -15,11 +15,13 @@ import { reshape } from './reshape.ts';
 import { type Batch, keyedBatch, type Rows, rowsOf } from './rows.ts';
 import { markStale, requireStale, staleOf } from './stale.ts';
 import { endPass } from './steps.ts';
-import { type Origin, originId, originOf } from './tables.ts';
+import { digestOf, type Origin, originId, originOf } from './tables.ts';
 
 /** An origin's batches, in order. The last one takes the next change, if that is of its kind. */
 interface Lane {
   rows: Rows;
+  /** In a position's `keyless`. */
+  id: string;
   isStale: boolean;
   batches: ({ kind: 'write' | 'compare'; batch: Batch<Row> } | { kind: 'cascade'; batch: Batch<Cascade> })[];
 }
@@ -38,15 +40,25 @@ function changeTimeline(draft: Draft, name: OriginName, timeline: string): void 
   origin.timeline = timeline;
 }
 
-/** `tried` has the definitions that the catalog has been changed for since the position last moved. */
-export function createWriter(session: Session, catalog: Catalog, tried: Map<ShownTable, Set<string>>) {
+/** `tried` has the definitions that the catalog has been changed for since the position last moved. `keyless` is the position's. */
+export function createWriter(
+  session: Session,
+  catalog: Catalog,
+  tried: Map<ShownTable, Set<string>>,
+  keyless: Record<string, string>,
+) {
   const lanes = new Map<Origin, Lane>();
   const byDefinition = new Map<ShownTable, Map<string, Lane | undefined>>();
 
   function laneAt(name: OriginName): Lane | undefined {
     const place = placeIn(catalog, name);
     if (place && !lanes.has(place.origin))
-      lanes.set(place.origin, { rows: rowsOf(session, place), isStale: !!staleOf(catalog, name), batches: [] });
+      lanes.set(place.origin, {
+        rows: rowsOf(session, place),
+        id: digestOf(originId(name)),
+        isStale: !!staleOf(catalog, name),
+        batches: [],
+      });
     return place && lanes.get(place.origin);
   }
 
@@ -69,6 +81,13 @@ export function createWriter(session: Session, catalog: Catalog, tried: Map<Show
       await reshape(draft, name, definition);
       tried.set(definition, ids.add(originId(name)));
     });
+  }
+
+  function isRepeat(change: Change, { rows, id }: Lane): boolean {
+    if (rows.key.length > 0 || change.transaction.job) return false;
+    if (sequenceOf(change) <= (keyless[id] ?? '')) return true;
+    keyless[id] = sequenceOf(change);
+    return false;
   }
 
   function addRow(change: Change, { rows, isStale, batches }: Lane): void {
@@ -117,7 +136,7 @@ export function createWriter(session: Session, catalog: Catalog, tried: Map<Show
       if (!table || isBlank(change)) return;
       if (op === 'gap') return addGap(change, originOf(change, stream));
       const lane = hasRow(op) ? laneOf(change, stream) : laneAt(originOf(change, stream));
-      if (lane) (op === 'cascade' ? addCascade : addRow)(change, lane);
+      if (lane && !isRepeat(change, lane)) (op === 'cascade' ? addCascade : addRow)(change, lane);
     },
     async flush(): Promise<void> {
       for (const { rows, batches } of lanes.values())

@@ -1,7 +1,7 @@
 // MySQL's JSON parser makes a DOUBLE of every fraction, and may miss its last bit. SQL's own literals are exact.
 import { sliceElements, sliceMembers } from '../../model/json.ts';
 
-const MAY_BE_INEXACT = /\.\d*0(?!\d)|[\d.]{16}|\de|0\.000/i;
+const MAY_BE_INEXACT = /(^|[:,[])-?(\d+[.e]|\d{19})/i;
 const MOST_SCALE = 30;
 
 /** Undefined where the parser gives a number that prints the same. */

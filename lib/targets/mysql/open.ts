@@ -107,21 +107,23 @@ async function connect(login: Login): Promise<Session> {
   }
   const dialect = await setUp().catch((error: unknown) => (connection.destroy(), Promise.reject(error)));
   const { text } = dialect;
+  const named = (table: string) => `TABLE_SCHEMA = DATABASE() AND TABLE_NAME = ${text(table)}`;
   const lockOf = (subscription: string) => text(`rowfan:${digestOf([database, subscription])}`);
 
   return {
     dialect,
     query,
-    async find(table) {
-      const named = `TABLE_SCHEMA = DATABASE() AND TABLE_NAME = ${text(table)}`;
-      const [found] = await query(`SELECT TABLE_COMMENT FROM information_schema.TABLES WHERE ${named}`);
-      if (!found) return undefined;
+    commentOf: async (table) =>
+      (await query(`SELECT IFNULL(TABLE_COMMENT, '') FROM information_schema.TABLES WHERE ${named(table)}`))[0]?.[0] ??
+      undefined,
+    async outlineOf(table) {
       const columns = await query(
-        `SELECT COLUMN_NAME FROM information_schema.COLUMNS WHERE ${named} ORDER BY ORDINAL_POSITION`,
+        `SELECT COLUMN_NAME FROM information_schema.COLUMNS WHERE ${named(table)} ORDER BY ORDINAL_POSITION`,
       );
-      const indexes = await query(`SELECT DISTINCT INDEX_NAME FROM information_schema.STATISTICS WHERE ${named}`);
+      const indexes = await query(
+        `SELECT DISTINCT INDEX_NAME FROM information_schema.STATISTICS WHERE ${named(table)}`,
+      );
       return {
-        comment: found[0] ?? '',
         columns: columns.map(([name]) => name!),
         indexes: indexes.map(([name]) => ({ name: name!, isPrimary: name === 'PRIMARY' })),
       };

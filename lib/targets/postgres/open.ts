@@ -111,22 +111,25 @@ async function connect(login: Login): Promise<Session> {
   }
   const { schema, dialect } = await setUp().catch((error: unknown) => (close(), Promise.reject(error)));
   const { text, table } = dialect;
+  const idOf = (name: string) => `to_regclass(${text(table(name))})`;
   const lockOf = (...parts: string[]) => BigInt(`0x${digestOf([schema, ...parts]).slice(0, 15)}`);
 
   return {
     dialect,
     query,
-    async find(name) {
-      const id = `to_regclass(${text(table(name))})`;
-      const rows = await query(`SELECT obj_description(attrelid, 'pg_class'), attname
-        FROM pg_attribute WHERE attrelid = ${id} AND attnum > 0 AND NOT attisdropped ORDER BY attnum`);
-      if (!rows[0]) return undefined;
+    commentOf: async (name) =>
+      (
+        await query(`SELECT coalesce(obj_description(oid, 'pg_class'), '') FROM pg_class WHERE oid = ${idOf(name)}`)
+      )[0]?.[0] ?? undefined,
+    async outlineOf(name) {
+      const columns = await query(
+        `SELECT attname FROM pg_attribute WHERE attrelid = ${idOf(name)} AND attnum > 0 AND NOT attisdropped ORDER BY attnum`,
+      );
       const indexes = await query(
-        `SELECT relname, indisprimary FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid WHERE indrelid = ${id}`,
+        `SELECT relname, indisprimary FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid WHERE indrelid = ${idOf(name)}`,
       );
       return {
-        comment: rows[0][0] ?? '',
-        columns: rows.map((row) => row[1]!),
+        columns: columns.map(([column]) => column!),
         indexes: indexes.map(([index, isPrimary]) => ({ name: index!, isPrimary: isPrimary === 't' })),
       };
     },
