@@ -1,4 +1,6 @@
 // What a copy makes of crashes, of jobs that end early or follow closely, and of a config that changes under a backlog.
+import { cpSync, rmSync } from 'node:fs';
+import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import type { Offer } from '../../lib/formats/format.ts';
 import type { openCopy } from '../../lib/targets/copy/copy.ts';
@@ -178,4 +180,29 @@ test('a cancelled verify leaves no table behind, sweeps nothing and gives no ver
   await expect.poll(seenTables, { timeout: 30_000 }).toEqual([]);
   await run.stop();
   expect([await rig.differences(), await rig.verdicts()]).toEqual([[], [undefined, undefined]]);
+});
+
+test('changes that come again under new groups are not applied twice', async () => {
+  const rig = await startRig(servers);
+  const run = (...statements: string[]) => servers.shards[0].sql(...statements);
+  await run(
+    'CREATE TABLE hits (n INT)',
+    'CREATE TABLE emptied (n INT)',
+    'CREATE TABLE pairs (id INT PRIMARY KEY, a INT, b INT)',
+    'INSERT INTO pairs VALUES (1, 10, 20)',
+  );
+  await rig.catchUp();
+  const [state, earlier] = ['.rowfan', 'earlier'].map((name) => join(rig.space.folder, name));
+  cpSync(state, earlier, { recursive: true });
+  await run(
+    'INSERT INTO hits VALUES (1), (1)',
+    'TRUNCATE emptied',
+    'INSERT INTO emptied VALUES (2)',
+    'ALTER TABLE pairs RENAME COLUMN a TO b, RENAME COLUMN b TO a',
+  );
+  await rig.expectEqual();
+  rmSync(state, { recursive: true });
+  cpSync(earlier, state, { recursive: true });
+  rig.configure({ subscription: { concurrency: 3 } });
+  await rig.expectEqual();
 });
