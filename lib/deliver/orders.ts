@@ -1,7 +1,7 @@
 // An operator's redrives and discards. They are items, since a message would wait behind the very group that they free.
 import type { Clock } from '../base/clock.ts';
 import { requireFormat } from '../base/errors.ts';
-import { CURSOR_PREFIX, markOf, partitionOf, signalBody } from '../model/groups.ts';
+import { CURSOR_PREFIX, partitionOf } from '../model/groups.ts';
 import { sequenceOf } from '../model/ids.ts';
 import type { Store } from '../store/store.ts';
 import { wake } from '../store/wake.ts';

@@ -26,7 +26,7 @@ export function edgeTests(servers: Servers): void {
     const keys = Object.entries(KEYS);
     const names = times(keys.length, (i) => `k${i}`);
     const columns = times(keys.length, (i) => `k${i} ${keys[i][0]}`);
-    const rows = times(2, (n) => `(${n}, ${keys.map(([, values]) => values[n])})`);
+    const rows = times(2, (n) => `(${n}, ${keys.map(([, values]) => values[n]).join()})`);
     await source(
       "SET @mode = @@sql_mode, sql_mode = 'ALLOW_INVALID_DATES'",
       `CREATE TABLE keyed (n INT, ${columns}, PRIMARY KEY (${names}))`,

@@ -47,7 +47,9 @@ test.each([
     startMysqlCopy({ flags: [`--ssl-cert=${cert}`, `--ssl-key=${key}`] }),
     startPostgresCopy(['ssl=on', `ssl_cert_file=${cert}`, `ssl_key_file=${key}`]),
   ]);
-  onTestFinished(async () => void (await Promise.all(copies.map((copy) => copy.stop()))));
+  onTestFinished(async () => {
+    await Promise.all(copies.map((copy) => copy.stop()));
+  });
   for (const copy of copies) {
     expect(await reach(copy, { ca: { env: 'CA' } }, pem), copy.kind).toMatch(withItsCa);
     expect(await reach(copy, { tls: 'verify' }, pem), copy.kind).toMatch(/self.signed certificate/);

@@ -140,7 +140,9 @@ test.each(['row', ['tenant']])(
     const notices = [marker('reading'), marker('kept'), draft('truncate', nameOnly(users)), cascade, marker('read')];
     const drafts = [row, ...notices.flatMap((notice) => [notice, row])];
     const stretches = stretchesOf(rules, transaction(1, drafts));
-    expect(stretches.map(({ stretch, ops }) => `${stretch} ${ops}`)).toEqual(drafts.map(({ op }, i) => `${i} ${op}`));
+    expect(stretches.map(({ stretch, ops }) => `${stretch} ${ops.join()}`)).toEqual(
+      drafts.map(({ op }, i) => `${i} ${op}`),
+    );
     expect(new Set(stretches.filter(({ ops }) => ops[0] !== 'insert').map(({ group }) => group)).size).toBe(1);
 
     const whole = [marker('whole', logs), ...[1, 2, 3].map((tenant) => read(logs, { tenant }))];

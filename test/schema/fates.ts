@@ -55,7 +55,7 @@ async function session(server: TestServer) {
   const known = new Map<string, Rows>();
 
   async function read(table: TableDefinition): Promise<Rows> {
-    const sql = `SELECT ${table.columns.map(selected)} FROM ${nameOf(table)}`;
+    const sql = `SELECT ${table.columns.map(selected).join()} FROM ${nameOf(table)}`;
     const [rows] = await filler.query({ sql, rowsAsArray: true, typeCast: (field) => field.string('utf8') });
     return (rows as Cell[][]).map((row) =>
       Object.fromEntries(table.columns.map(({ name }, i) => [`_${name}`, row[i]])),
@@ -65,12 +65,12 @@ async function session(server: TestServer) {
   return {
     follower,
     succeeds,
-    async fill(table: TableDefinition, statements: string[]) {
+    fill: async (table: TableDefinition, statements: string[]) => {
       for (const sql of statements) await succeeds(sql, filler);
       known.set(nameOf(table), await read(table));
     },
     /** Checks the fates of the statements since the last call, and gives their tables. */
-    async check(context: string): Promise<TableDefinition[]> {
+    check: async (context: string): Promise<TableDefinition[]> => {
       const tables = (await follower.catchUp({ heal: false })).effects.flatMap(({ after }) => after ?? []);
       for (const table of tables) {
         const before = known.get(nameOf(table));
@@ -85,7 +85,7 @@ async function session(server: TestServer) {
       }
       return tables;
     },
-    close() {
+    close: () => {
       writer.destroy();
       filler.destroy();
     },
@@ -93,8 +93,23 @@ async function session(server: TestServer) {
 }
 
 const VALUES = [
-  ...['NULL', '0', '1', '2', '-1e30', '1e30', '0.123456789', "''", "'a '", "'é😀я'", "REPEAT('é', 300)", "x'00ff'"],
-  ...["'2019-02-31 01:02:03.456789'", "'2019-00-00'", "'2020-01-02 03:04:05.678901'", 'POINT(1, 2)', 'DEFAULT'],
+  'NULL',
+  '0',
+  '1',
+  '2',
+  '-1e30',
+  '1e30',
+  '0.123456789',
+  "''",
+  "'a '",
+  "'é😀я'",
+  "REPEAT('é', 300)",
+  "x'00ff'",
+  "'2019-02-31 01:02:03.456789'",
+  "'2019-00-00'",
+  "'2020-01-02 03:04:05.678901'",
+  'POINT(1, 2)',
+  'DEFAULT',
 ];
 
 /** Gives how many statements kept the rows of a table. */
@@ -118,7 +133,8 @@ export async function checkRandomFates(server: TestServer, seed: number, count: 
       }
       if (table.fate === 'kept') kept++;
       const names = table.columns.map(({ name }) => quoteName(name));
-      const insert = () => `INSERT IGNORE INTO ${nameOf(table)} (${names}) VALUES (${names.map(() => pick(VALUES))})`;
+      const insert = () =>
+        `INSERT IGNORE INTO ${nameOf(table)} (${names.join()}) VALUES (${names.map(() => pick(VALUES)).join()})`;
       await fill(table, [`DELETE FROM ${nameOf(table)}`, ...Array.from({ length: 6 }, insert)]);
     }
   }

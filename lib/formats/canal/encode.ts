@@ -4,7 +4,7 @@ import { type Change, hasRow, isBlank } from '../../model/change.ts';
 import { eventJson, sliceMembers, toJson } from '../../model/json.ts';
 import { type Image, readBody, readRow } from '../../model/row.ts';
 import type { ShownTable } from '../../model/shown.ts';
-import { type Column, qualifiedName, type TableDefinition } from '../../model/table.ts';
+import { type Column, qualifiedName } from '../../model/table.ts';
 import { quoteName } from '../../sql/quote.ts';
 import { columnCache } from '../column-cache.ts';
 import { type Encoded, type Format, keptOf, type Offer, type Settings } from '../format.ts';

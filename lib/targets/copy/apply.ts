@@ -26,7 +26,7 @@ export interface Applying {
   offer: Offer;
   group: string;
   /** Ends the sweeps and verdicts that have been put off. */
-  finishChores(): Promise<void>;
+  finishChores(): Promise<unknown>;
 }
 
 /** Thrown to end the copy's transaction before the source's transaction that starts at `end`. */

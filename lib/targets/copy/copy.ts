@@ -82,7 +82,7 @@ export async function openCopy(
   return {
     sendChanges: (offer, group) =>
       withVisit(async (here) => {
-        const finishChores = async () => void (await doChores(here, Infinity));
+        const finishChores = () => doChores(here, Infinity);
         await applyOffer({ visit: here, meta: store.meta, offer, group, finishChores });
         if (offer.changes.some((change) => change.transaction.job && isNotice(change))) await doSomeChores(here, group);
       }),

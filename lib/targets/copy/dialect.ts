@@ -48,7 +48,7 @@ export interface Dialect {
   /** Not SQL: what a source's table or column is called here. */
   nameOf(name: string): string;
   quote(this: void, name: string): string;
-  table(name: string): string;
+  table(this: void, name: string): string;
   text(this: void, value: string): string;
   literal(shape: Shape): (cell: string) => string;
   /** The two sides of a comparison that holds only for that very value. */
@@ -87,8 +87,8 @@ export interface Session {
   /** Begins a transaction that holds the subscription's catalog, and gives the value of its row `REVISION`. */
   begin(subscription: string, isExclusive: boolean): Promise<string | undefined>;
   /** A lock that outlasts transactions, and a statement whose client has gone. */
-  lock(subscription: string): Promise<void>;
-  unlock(subscription: string): Promise<void>;
+  lock(subscription: string): Promise<unknown>;
+  unlock(subscription: string): Promise<unknown>;
   isOpen(): boolean;
   close(): void;
 }

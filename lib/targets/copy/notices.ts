@@ -44,8 +44,10 @@ async function replaceWhole(draft: Draft, name: OriginName, { table, transaction
   const mark = staleOf(draft, name)?.mark;
   const rows = rowsOf(draft.session, place);
   // A rule has withheld some.
-  if (reads.some(({ op, start, end }) => op === 'gap' && end > start))
-    return void (mark ?? markStale(draft, name, 'A rule has withheld some of its rows.'));
+  if (reads.some(({ op, start, end }) => op === 'gap' && end > start)) {
+    if (mark === undefined) markStale(draft, name, 'A rule has withheld some of its rows.');
+    return;
+  }
   const wanted = reads.flatMap((read) => (read.op === 'read' ? [rows.cellsOf(readRow(read).after!) as Cell[]] : []));
   const { missing, extra } = await compareWhole(rows, wanted, job.verify !== 'compare' || mark !== undefined);
   if (job.verify && mark === undefined) {

@@ -16,8 +16,7 @@ export interface Scope {
 
 export const ALL = '1 = 1';
 
-export const namesOf = (dialect: Dialect, columns: SqlColumn[]): string[] =>
-  columns.map(({ name }) => dialect.quote(name));
+const namesOf = (dialect: Dialect, columns: SqlColumn[]): string[] => columns.map(({ name }) => dialect.quote(name));
 
 function* lists<Item>(items: Iterable<Item>, spell: (item: Item) => string, most = Infinity): Iterable<string> {
   let [parts, length]: [string[], number] = [[], 0];

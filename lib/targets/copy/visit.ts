@@ -59,7 +59,7 @@ async function remakeDropped(draft: Draft): Promise<boolean> {
       dropped.add(name);
   }
   head.journal = head.journal.filter(({ table }) => !dropped.has(table));
-  for (const name of [...draft.tables.keys()]) {
+  for (const name of draft.tables.keys()) {
     const table = draft.own(draft.tables.get(name)!);
     if (dropped.has(name)) createTable(draft, table);
     for (const origin of table.origins) {

@@ -76,7 +76,10 @@ export function createWriter(
     }
     const ids = tried.get(definition) ?? new Set<string>();
     // A transaction that was queued under two sets of rules has two definitions, and the table cannot have both.
-    if (lane && ids.has(originId(name))) return void requireStale(catalog, name, 'The rules for it have changed.');
+    if (lane && ids.has(originId(name))) {
+      requireStale(catalog, name, 'The rules for it have changed.');
+      return undefined;
+    }
     throw new Unready(async (draft) => {
       await reshape(draft, name, definition);
       tried.set(definition, ids.add(originId(name)));

@@ -144,7 +144,7 @@ async function connect(login: Login): Promise<Session> {
       const [found] = await query(`SELECT CAST(GET_LOCK(${lockOf(subscription)}, ${LOCK_SECONDS}) AS CHAR)`);
       if (found![0] !== '1') throw new Refusal('busy', 'Another connection is still changing a table of the copy.');
     },
-    unlock: async (subscription) => void (await query(`DO RELEASE_LOCK(${lockOf(subscription)})`)),
+    unlock: (subscription) => query(`DO RELEASE_LOCK(${lockOf(subscription)})`),
     isOpen: () => isOpen,
     close: () => connection.destroy(),
   };

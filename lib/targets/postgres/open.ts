@@ -144,8 +144,8 @@ async function connect(login: Login): Promise<Session> {
         SELECT value FROM ${table(STATE)} WHERE subscription = ${text(subscription)} AND name = '${REVISION}'`);
       return found?.[0] ?? undefined;
     },
-    lock: async (subscription) => void (await query(`SELECT pg_advisory_lock(${lockOf(subscription, 'journal')})`)),
-    unlock: async (subscription) => void (await query(`SELECT pg_advisory_unlock(${lockOf(subscription, 'journal')})`)),
+    lock: (subscription) => query(`SELECT pg_advisory_lock(${lockOf(subscription, 'journal')})`),
+    unlock: (subscription) => query(`SELECT pg_advisory_unlock(${lockOf(subscription, 'journal')})`),
     isOpen: () => isOpen,
     close,
   };
