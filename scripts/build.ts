@@ -3,12 +3,14 @@ import { chmodSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { BUNDLES, bundleOf, fileOf } from '../infra/bundles.ts';
+import { buildWeb } from './build-web.ts';
 
 const typescript = dirname(createRequire(import.meta.url).resolve('typescript/package.json'));
 
 rmSync('dist', { recursive: true, force: true });
 execFileSync(process.execPath, [join(typescript, 'bin/tsc'), '--noCheck'], { stdio: 'inherit' });
 chmodSync('dist/lib/cli/main.js', 0o755);
+await buildWeb('dist/web');
 
 // The entry points ship as bundles, so that each user deploys the very code that was rehearsed.
 mkdirSync('dist/bundles');

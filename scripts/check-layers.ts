@@ -20,6 +20,7 @@ const LAYERS = [
   ['lib/monitor'],
   ['lib/operate'],
   ['lib/local', 'lib/review'],
+  ['lib/console'],
   ['lib/cli', 'functions', 'infra'],
 ];
 

@@ -18,6 +18,7 @@ const COMMANDS = new Map<string, () => Promise<{ command: Command }>>([
   ['diff', () => import('./diff.ts')],
   ['import', () => import('./import.ts')],
   ['status', () => import('./status.ts')],
+  ['console', () => import('./console.ts')],
   ['smoke-test', () => import('./smoke-test.ts')],
   ['pause', () => import('./pause.ts')],
   ['resume', () => import('./resume.ts')],

@@ -12,10 +12,11 @@ export interface OperatingOptions extends ConfigOptions {
   json?: boolean;
 }
 
+export const stackOption = (): Option =>
+  new Option('--stack <name>', 'act on this deployment, with the config that it runs').conflicts('state');
+
 export const operatingCommand = (name: string): Command =>
-  configCommand(name)
-    .addOption(new Option('--stack <name>', 'act on this deployment, with the config that it runs').conflicts('state'))
-    .option('--json', 'print JSON');
+  configCommand(name).addOption(stackOption()).option('--json', 'print JSON');
 
 export interface OpenInstallation extends Installation {
   /** Reads a local config again. */

@@ -11,6 +11,7 @@ import {
   type StreamReport,
   type SubscriptionReport,
 } from '../monitor/reports.ts';
+import { deliveryState, type State, streamState, type Tone } from '../monitor/states.ts';
 import { describeJob, hasEnded, type JobStatus } from '../operate/jobs.ts';
 import type { Status } from '../operate/status.ts';
 import { startText } from '../operate/wording.ts';
@@ -25,13 +26,8 @@ function backlogText({ messages, oldestSentAt }: Backlog, now: number): string {
   return `${messages.toLocaleString('en-US')}${oldest}`;
 }
 
-function stateOf({ inConfig, reader, stopped }: StreamReport): [string, Style] {
-  if (!inConfig) return ['not in the config', 'red'];
-  if (stopped) return ['stopped', 'red'];
-  if (reader === 'running') return ['running', 'green'];
-  if (reader === 'idle') return ['not running', 'yellow'];
-  return [{ new: 'not started', died: 'reader died', silent: 'reader silent' }[reader], 'red'];
-}
+const STYLES: Record<Tone, Style | undefined> = { good: 'green', plain: undefined, warning: 'yellow', bad: 'red' };
+const painted = ([words, tone]: State) => paint(words, STYLES[tone]);
 
 /** The source or the stage that the stream waits for. */
 function holdUp({ reader, stopped, queueError, waitingFor }: StreamReport): string | undefined {
@@ -72,7 +68,7 @@ function streamLines(stream: StreamReport, now: number): string[] {
   ].filter(Boolean);
   const rows = sources.map((source) => sourceRow(stream, source));
   return [
-    `${paint(`Stream ${name}`, 'bold')}  ${paint(...stateOf(stream))}  ${paint(facts.join(' · '), 'dim')}`.trimEnd(),
+    `${paint(`Stream ${name}`, 'bold')}  ${painted(streamState(stream))}  ${paint(facts.join(' · '), 'dim')}`.trimEnd(),
     ...indented(table(['SOURCE', 'POSITION', 'LAG', 'HEADROOM', 'SERVER'], rows)),
     ...sources.flatMap(({ name: source, lastError }) =>
       lastError
@@ -81,19 +77,6 @@ function streamLines(stream: StreamReport, now: number): string[] {
     ),
     '',
   ];
-}
-
-function deliveryState(subscription: SubscriptionReport, streams: StreamReport[]): string {
-  if (subscription.notLoaded) return paint('not loaded', 'red');
-  if (subscription.fault) return paint('failing', 'red');
-  if (subscription.paused) return paint('paused', subscription.pauseReason ? 'red' : 'yellow');
-  if (isFailing(subscription)) return paint('failing', 'red');
-  // An empty outbox says nothing while its streams are not being read.
-  const own = streams.filter(({ name }) => subscription.streams.includes(name));
-  if (subscription.outbox.messages > 0) return own.some(({ reader }) => reader === 'running') ? 'delivering' : 'behind';
-  const isFed = ({ reader, stopped, sources }: StreamReport) =>
-    reader === 'running' && !stopped && !sources.some(({ cutOff }) => cutOff?.length);
-  return own.every(isFed) ? paint('caught up', 'green') : 'idle';
 }
 
 function staleLines({ name, copy }: SubscriptionReport, jobs: JobStatus[]): string[] {
@@ -109,7 +92,7 @@ function subscriptionLines({ subscriptions, streams, jobs, time: now }: Status):
     const { name, deliveredUpTo, outbox, queue, deadLetters, owner = '' } = subscription;
     return [
       paint(name),
-      deliveryState(subscription, streams),
+      painted(deliveryState(subscription, streams)),
       deliveredUpTo === undefined ? '' : ago(deliveredUpTo, now),
       backlogText(outbox, now),
       queue ? backlogText(queue, now) : '',

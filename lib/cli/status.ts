@@ -1,11 +1,6 @@
-import { render } from '../base/advice.ts';
 import { systemClock } from '../base/clock.ts';
 import { messageOf } from '../base/errors.ts';
-import { terminalLog } from '../base/log.ts';
-import { problemsOf } from '../monitor/problems.ts';
-import { configProblems } from '../operate/health.ts';
-import { findLeftovers } from '../operate/leftovers.ts';
-import { readStatus } from '../operate/status.ts';
+import { readHealth } from '../operate/health.ts';
 import { timeText } from '../operate/wording.ts';
 import { type OpenInstallation, type OperatingOptions, operatingCommand, withInstallation } from './operating.ts';
 import { paint, paragraph, print, widthOf } from './screen.ts';
@@ -31,21 +26,10 @@ export const command = operatingCommand('status')
     }),
   );
 
-async function look({ config, store, broken }: OpenInstallation, options: StatusOptions) {
-  const status = await readStatus(config, store, systemClock);
-  const deployed = options.stack !== undefined;
-  const leftovers = await findLeftovers(config, store, broken).catch((error: unknown) => {
-    // An operator's policy from an earlier release does not allow it.
-    if (!deployed) throw error;
-    terminalLog.warn(`What has left the config could not be looked for. ${messageOf(error)}`);
-    return [];
-  });
-  const problems = [...configProblems(broken, leftovers), ...problemsOf(status, { deployed })].map((problem) => ({
-    ...problem,
-    message: render(problem.message, options).trim(),
-  }));
-  process.exitCode = problems.length === 0 ? 0 : 1;
-  return { facts: { healthy: problems.length === 0, problems, ...status }, lines: statusLines(status, problems) };
+async function look(installation: OpenInstallation, options: StatusOptions) {
+  const facts = await readHealth(installation, options);
+  process.exitCode = facts.healthy ? 0 : 1;
+  return { facts, lines: statusLines(facts, facts.problems) };
 }
 
 /** Lines past the bottom would scroll the top away, so they give way to the verdict. */

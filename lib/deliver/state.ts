@@ -17,6 +17,8 @@ export interface Pause {
 
 export interface GroupState extends Progress {
   group: string;
+  /** How many changes it has delivered or set aside. */
+  finished: number;
   /** Of the last live event that the target accepted. */
   commitTime?: string;
   failing?: Trouble;
@@ -73,12 +75,13 @@ export async function readSubscriptionState(store: Store, subscription: string):
     store.meta.list(partitionOf(subscription), CURSOR_PREFIX),
   ]);
   const groups = items.map((item): GroupState => {
-    const { live, jobs, commitTime, failure, stuck, waitsFor, holds, backlog } = readCursor(item);
+    const { live, jobs, finished, commitTime, failure, stuck, waitsFor, holds, backlog } = readCursor(item);
     const failing = stuck && stuck.lastAt >= (failure?.lastAt ?? 0) ? stuck : failure;
     return {
       group: item.name.slice(CURSOR_PREFIX.length),
       live,
       jobs,
+      finished,
       commitTime,
       failing,
       blockedBy: failure?.blocker,

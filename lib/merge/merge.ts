@@ -45,8 +45,9 @@ export interface MergedSource {
   readonly feed: LaneFeed;
   /** The last entry that was written. */
   written: Entry | undefined;
-  /** How many changes were written since they were last counted. */
+  /** How many changes were written, and how many of those the metrics have. */
   count: number;
+  recorded: number;
 }
 
 export interface Merge {
@@ -72,7 +73,7 @@ export function startMerge(
   const interleaver = createInterleaver<Entry>(lanes, runtime.clock, stream.merge.maxWait);
   const sources = interleaver.lanes.map((lane, i): MergedSource => {
     const feed = createLaneFeed(interleaver, lane, { signal, saved: starts[i]!.saved, onNews });
-    return { name: lane.name, lane, feed, written: undefined, count: 0 };
+    return { name: lane.name, lane, feed, written: undefined, count: 0, recorded: 0 };
   });
 
   async function read({ name, lane, feed }: MergedSource, { config, cursor }: SourceStart): Promise<void> {

@@ -64,6 +64,8 @@ export interface SourceStatus {
   connected?: boolean;
   /** Milliseconds. */
   lag?: number;
+  /** How many it has given since the reader last connected. */
+  changes?: number;
   /** The creation of the oldest binlog file, and how long the server keeps one (null: for ever; absent: unknown), in ms. */
   oldestBinlog?: number;
   retention?: number | null;

@@ -63,6 +63,8 @@ export interface SubscriptionReport {
   pauseReason?: string | undefined;
   /** The commit time of the latest change that the target accepted. */
   deliveredUpTo?: number | undefined;
+  /** How many changes its groups have delivered or set aside. */
+  finished: number;
   /** By group, and then by `stream/source`: the last sequence sent. */
   cursors: Record<string, Record<string, string>>;
   outbox: Backlog;

@@ -113,6 +113,7 @@ async function reportSubscription(
     paused,
     pauseReason,
     deliveredUpTo: times.length > 0 ? Math.max(...times) : undefined,
+    finished: groups.reduce((sum, { finished }) => sum + finished, 0),
     cursors: Object.fromEntries(groups.map(({ group, live }) => [group, live])),
     outbox,
     queue,

@@ -45,7 +45,9 @@ export function createLedger({ lease, runtime }: Session, merge: Merge, outlet: 
         interleaver.lanes.filter((lane) => lane.overtaken > 0).map((lane) => [lane.name, lane.overtaken]),
       ),
       status: {
-        sources: Object.fromEntries(merge.sources.map(({ name, feed }) => [name, { ...feed.status }])),
+        sources: Object.fromEntries(
+          merge.sources.map(({ name, feed, count }) => [name, { ...feed.status, changes: count }]),
+        ),
         waitingFor: awaited(interleaver).map(({ name }) => name),
         queueError: outlet.error(),
         stopped: isPastStop() ? undefined : stopped,

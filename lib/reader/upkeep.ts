@@ -19,9 +19,9 @@ export function recordHealth({ stream, lease, runtime }: Session, merge: Merge):
     const held = lane.head ? clock.monotonic() - lane.head.offeredAt : 0;
     metrics.record('sourceLag', labels, Math.max((feed.status.lag ?? 0) + outage, held) / 1000);
     metrics.record('sourceCutOff', labels, feed.status.cutOff?.length ? 1 : 0);
-    metrics.record('changesRead', labels, source.count);
+    metrics.record('changesRead', labels, source.count - source.recorded);
     if (waitingFor.includes(name)) metrics.record('shardWait', labels, CHECKPOINT_MS / 1000);
-    source.count = 0;
+    source.recorded = source.count;
   }
 }
 

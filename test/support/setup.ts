@@ -1,6 +1,7 @@
 // Runs once before the tests that start servers or commands: builds the command line, and prepares the default server.
 import { mkdirSync, mkdtempSync, rmSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { join, resolve } from 'node:path';
+import { buildWeb } from '../../scripts/build-web.ts';
 import { buildCommand } from './build.ts';
 import { workspace } from './cli.ts';
 import { startServer } from './mysql.ts';
@@ -30,7 +31,7 @@ export default async function setup() {
   mkdirSync('.build', { recursive: true });
   const folder = mkdtempSync(resolve('.build/test-'));
   findPostgres(); // Or several workers would install it at once.
-  await buildCommand(folder);
+  await Promise.all([buildCommand(folder), buildWeb(join(folder, 'web'))]);
   await warmUp(folder).finally(cleanUp);
   process.env.ROWFAN_TEST_BUILD = folder;
   return () => rmSync(folder, { recursive: true, force: true });

@@ -1,0 +1,59 @@
+// All that the pages can ask for. Each entry hands over to the operation that the command line uses.
+import * as z from 'zod';
+import { eventText, watchChanges } from '../operate/changes.ts';
+import { discardLetters, listLetters, redriveLetters, showLetters, skipEvent } from '../operate/dead-letters.ts';
+import { cancelJobs, submitBackfill } from '../operate/jobs.ts';
+import { findSubscription } from '../operate/names.ts';
+import { switchDelivery } from '../operate/pause.ts';
+import { traceRow } from '../operate/trace.ts';
+import { action, applying, feed, planning, query } from './operation.ts';
+
+const MOST_LETTERS = 50;
+
+const subscription = z.string();
+const letters = z.object({ subscription, ids: z.array(z.string()) });
+const blocker = z.object({ subscription, group: z.string().optional() });
+const jobs = z.object({ subscription, kind: z.enum(['backfill', 'verify', 'replay']) });
+const backfill = z.object({
+  subscription,
+  kind: z.enum(['backfill', 'verify']),
+  tables: z.array(z.string()).min(1).optional(),
+  sources: z.array(z.string()).min(1).optional(),
+  where: z.string().optional(),
+  rate: z.int().positive().optional(),
+  repair: z.literal(true).optional(),
+});
+
+export const API = {
+  about: query(z.object({}), async ({ flags: { stack, config }, readOnly }) => ({ stack, config, readOnly })),
+  overview: query(z.object({}), ({ overview }) => overview()),
+
+  setPaused: action(z.object({ subscription, paused: z.boolean() }), ({ installation }, input) =>
+    switchDelivery(installation, input.subscription, input.paused),
+  ),
+  listLetters: query(z.object({ subscription }), ({ installation }, input) =>
+    listLetters(installation, input.subscription, MOST_LETTERS),
+  ),
+  showLetters: feed(letters, ({ installation }, input) => showLetters(installation, input)),
+  redrive: action(letters, ({ installation }, input) => redriveLetters(installation, input)),
+  planDiscard: planning(letters, discardLetters),
+  discard: applying(letters, discardLetters),
+  planSkip: planning(blocker, skipEvent),
+  skip: applying(blocker, skipEvent),
+  backfill: action(backfill, async ({ installation }, { subscription: name, ...wish }) => ({
+    id: await submitBackfill(installation, findSubscription(installation.config, name), wish, Date.now()),
+  })),
+  planCancel: planning(jobs, cancelJobs),
+  cancel: applying(jobs, cancelJobs),
+
+  trace: feed(
+    z.object({ table: z.string(), key: z.record(z.string(), z.string()), since: z.number().optional() }),
+    ({ installation, signal }, input) => traceRow(installation, input, signal),
+  ),
+  watch: feed(z.object({ table: z.string().optional() }), async function* ({ installation, signal }, input) {
+    for await (const news of watchChanges(installation, input, signal))
+      yield 'seen' in news ? { events: news.seen.map(eventText), passedOver: news.passedOver } : news;
+  }),
+};
+
+export type Api = typeof API;

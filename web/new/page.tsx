@@ -1,0 +1,3 @@
+import { Page } from '../parts.tsx';
+
+export const NewPage = () => <Page title="new" />;

@@ -1,0 +1,3 @@
+import { Page } from '../parts.tsx';
+
+export const SourcePage = (_: { stream: string; name: string }) => <Page title="source" />;

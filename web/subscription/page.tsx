@@ -1,0 +1,3 @@
+import { Page } from '../parts.tsx';
+
+export const SubscriptionPage = (_: { name: string }) => <Page title="subscription" />;
