@@ -1,0 +1,31 @@
+// `npm run demo`: the console on a shop that needs no MySQL and no AWS.
+import { parseArgs } from 'node:util';
+import { startDemo } from './demo.ts';
+
+const { values } = parseArgs({
+  options: {
+    port: { type: 'string', default: '0' },
+    partners: { type: 'string', default: '0' },
+    'read-only': { type: 'boolean' },
+    'no-console': { type: 'boolean' },
+  },
+});
+
+const interrupted = new Promise((resolve) => {
+  for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
+});
+const demo = await startDemo({ partners: Number(values.partners) });
+try {
+  console.error(`A shop on three shards is trading in ${demo.folder}. Ctrl-C ends it and removes the folder.
+
+  shipping is stuck on an order that its webhook rejects.
+  analytics gives up on a few orders, which become dead letters.
+  Order 42 of shop_1.orders has a life worth tracing.
+`);
+  if (!values['no-console']) {
+    console.log((await demo.openConsole({ readOnly: values['read-only'], port: Number(values.port) })).url);
+  }
+  await Promise.race([interrupted, demo.trading]);
+} finally {
+  await demo.stop();
+}
