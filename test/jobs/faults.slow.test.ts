@@ -37,6 +37,7 @@ it.each([
     await run.stop('SIGKILL');
     await afterWrites(writer, 100);
     run = space.start('run');
+    await reading(run);
   }
   expect((await backfill.done).code).toBe(0);
   await writer.stop(); // It rejects if any of its statements met a deadlock.
