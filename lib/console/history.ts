@@ -41,7 +41,7 @@ function* readingsIn({ time, streams, subscriptions }: Status): Iterable<[string
     yield [`subscription/${name}`, { count: finished, at: time, lag: ageOf(outbox, time), backlog: outbox.messages }];
 }
 
-/** A total that has fallen belongs to a reader that has started again. */
+/** A total that has fallen has been started anew. */
 function rateBetween(before: Reading | undefined, { count, at }: Reading): number | null {
   if (count === undefined || before?.count === undefined || count < before.count || at <= before.at) return null;
   return Math.round((10_000 * (count - before.count)) / (at - before.at)) / 10;

@@ -64,7 +64,7 @@ export interface SourceStatus {
   connected?: boolean;
   /** Milliseconds. */
   lag?: number;
-  /** How many it has given since the reader last connected. */
+  /** A running total, for a rate. */
   changes?: number;
   /** The creation of the oldest binlog file, and how long the server keeps one (null: for ever; absent: unknown), in ms. */
   oldestBinlog?: number;

@@ -4,7 +4,7 @@ import { messageOf } from '../base/errors.ts';
 import { awaited } from '../merge/interleaver.ts';
 import type { Merge } from '../merge/merge.ts';
 import type { Job } from '../model/job.ts';
-import type { StreamState } from '../model/stream-state.ts';
+import { ownValue, type StreamState } from '../model/stream-state.ts';
 import type { Entry } from '../source/feed.ts';
 import { CHECKPOINT_MS, type Session } from './context.ts';
 import type { Outlet } from './outlet.ts';
@@ -24,7 +24,7 @@ export interface Ledger {
 export function createLedger({ lease, runtime }: Session, merge: Merge, outlet: Outlet, giveUp: AbortSignal): Ledger {
   const { clock, log } = runtime;
   const { interleaver } = merge;
-  const { stopped } = lease.state().status;
+  const { stopped, sources: earlier } = lease.state().status;
   /** Each source's last entry that the queue has accepted, with all before it. */
   const accepted = new Map<string, Entry>();
   let { jobs } = lease.state();
@@ -46,7 +46,10 @@ export function createLedger({ lease, runtime }: Session, merge: Merge, outlet: 
       ),
       status: {
         sources: Object.fromEntries(
-          merge.sources.map(({ name, feed, count }) => [name, { ...feed.status, changes: count }]),
+          merge.sources.map(({ name, feed, count }) => [
+            name,
+            { ...feed.status, changes: count + (ownValue(earlier, name)?.changes ?? 0) },
+          ]),
         ),
         waitingFor: awaited(interleaver).map(({ name }) => name),
         queueError: outlet.error(),
