@@ -5,6 +5,7 @@ import { discardLetters, listLetters, redriveLetters, showLetters, skipEvent } f
 import { cancelJobs, submitBackfill } from '../operate/jobs.ts';
 import { findSubscription } from '../operate/names.ts';
 import { switchDelivery } from '../operate/pause.ts';
+import { streamSettings, subscriptionSettings } from '../operate/settings.ts';
 import { traceRow } from '../operate/trace.ts';
 import { action, applying, feed, planning, query } from './operation.ts';
 
@@ -27,6 +28,13 @@ const backfill = z.object({
 export const API = {
   about: query(z.object({}), async ({ flags: { stack, config }, readOnly }) => ({ stack, config, readOnly })),
   overview: query(z.object({}), ({ overview }) => overview()),
+
+  subscriptionSettings: query(z.object({ subscription }), async ({ installation }, input) =>
+    subscriptionSettings(installation.config, input.subscription),
+  ),
+  streamSettings: query(z.object({ stream: z.string() }), async ({ installation }, input) =>
+    streamSettings(installation.config, input.stream),
+  ),
 
   setPaused: action(z.object({ subscription, paused: z.boolean() }), ({ installation }, input) =>
     switchDelivery(installation, input.subscription, input.paused),
