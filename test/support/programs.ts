@@ -6,7 +6,7 @@ import { delimiter, join } from 'node:path';
 
 export const CACHE = process.env.ROWFAN_TEST_CACHE ?? join(homedir(), '.cache', 'rowfan');
 
-function onPath(program: string): string | undefined {
+export function onPath(program: string): string | undefined {
   const folders = [...(process.env.PATH ?? '').split(delimiter), '/usr/sbin'];
   return folders.map((folder) => join(folder, program)).find(existsSync);
 }
