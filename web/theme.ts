@@ -22,6 +22,7 @@ export const variables: CSSVariablesResolver = () => ({
   light: {
     '--mantine-color-dimmed': '#5a626c',
     '--mantine-color-placeholder': '#6b737c',
+    '--mantine-color-anchor': '#364fc7',
     '--mantine-color-error': '#b42318',
   },
   dark: {
