@@ -20,8 +20,6 @@ export interface DemoOptions {
   build?: string | undefined;
   /** How many milliseconds of the past the binlogs start with. */
   history?: number;
-  /** More subscriptions, all of them quiet. */
-  partners?: number;
 }
 
 export type Demo = Awaited<ReturnType<typeof startDemo>>;
@@ -40,13 +38,13 @@ async function serveWebhooks() {
 }
 
 /** It resolves once changes are being delivered. */
-export async function startDemo({ build, history = 180_000, partners = 0 }: DemoOptions = {}) {
+export async function startDemo({ build, history = 180_000 }: DemoOptions = {}) {
   const main = resolve(build ?? join(import.meta.dirname, '../../dist'), 'lib/cli/main.js');
   const folder = mkdtempSync(join(tmpdir(), 'rowfan-demo-'));
   const env = { ...process.env, WEBHOOK_SECRET: `whsec_${randomBytes(24).toString('base64')}` };
   const shop = openShop(folder, history);
   const webhooks = await serveWebhooks();
-  const config = shopConfig(webhooks.origin, partners);
+  let partners = 0;
   const stopping = new AbortController();
   const started: (() => Promise<unknown>)[] = [];
 
@@ -70,13 +68,24 @@ export async function startDemo({ build, history = 180_000, partners = 0 }: Demo
     rmSync(folder, { recursive: true, force: true });
   }
 
-  function writeRunConfig(round: number): void {
-    const streams = { shop: { ...config.streams.shop, flushInterval: `${25 + (round % 50)}ms` } };
-    writeFileSync(join(folder, 'run.next'), JSON.stringify({ ...config, streams }));
-    renameSync(join(folder, 'run.next'), join(folder, 'run.yaml'));
+  function replaceFile(name: string, text: string): void {
+    writeFileSync(join(folder, 'next'), text);
+    renameSync(join(folder, 'next'), join(folder, name));
   }
 
-  writeFileSync(join(folder, 'rowfan.yaml'), stringify(config, { aliasDuplicateObjects: false }));
+  function setPartners(count: number): void {
+    partners = count;
+    replaceFile('rowfan.yaml', stringify(shopConfig(webhooks.origin, partners), { aliasDuplicateObjects: false }));
+  }
+
+  /** The run has a copy of its own, so that the console's stays as it is. */
+  function writeRunConfig(round: number): void {
+    const config = shopConfig(webhooks.origin, partners);
+    const streams = { shop: { ...config.streams.shop, flushInterval: `${25 + (round % 50)}ms` } };
+    replaceFile('run.yaml', JSON.stringify({ ...config, streams }));
+  }
+
+  setPartners(0);
   writeRunConfig(0);
   const run = start('run', '--config', 'run.yaml');
 
@@ -106,6 +115,8 @@ export async function startDemo({ build, history = 180_000, partners = 0 }: Demo
     },
     /** From now on, the subscription's webhook takes every event. */
     mend: (subscription: string) => void webhooks.faults.delete(subscription),
+    /** Adds that many quiet subscriptions to the six. */
+    setPartners,
     setOrder: shop.setOrder,
     stop,
   };

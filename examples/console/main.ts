@@ -14,8 +14,9 @@ const { values } = parseArgs({
 const interrupted = new Promise((resolve) => {
   for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.on(signal, resolve);
 });
-const demo = await startDemo({ partners: Number(values.partners) });
+const demo = await startDemo();
 try {
+  demo.setPartners(Number(values.partners));
   console.error(`A shop on three shards is trading in ${demo.folder}. Ctrl-C ends it and removes the folder.
 
   shipping is stuck on an order that its webhook rejects.
