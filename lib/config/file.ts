@@ -59,16 +59,26 @@ export function readConfigFile(
   name: string,
   env: NodeJS.ProcessEnv,
   problems: Problem[],
-  firstKey = '"streams:" or "subscriptions:"',
+  firstKey?: string,
 ): ConfigFile | undefined {
-  const add = (line: number, message: string) => void problems.push({ file: name, line, message });
   let text: string;
   try {
     text = readTextFile(name);
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
-    return add(0, error.message);
+    return void problems.push({ file: name, line: 0, message: error.message });
   }
+  return parseConfigFile(name, text, env, problems, firstKey);
+}
+
+export function parseConfigFile(
+  name: string,
+  text: string,
+  env: NodeJS.ProcessEnv,
+  problems: Problem[],
+  firstKey = '"streams:" or "subscriptions:"',
+): ConfigFile | undefined {
+  const add = (line: number, message: string) => void problems.push({ file: name, line, message });
   const parsed = parseYaml(text, add);
   if (!parsed) return undefined;
   const { lineOf, isBare } = parsed;

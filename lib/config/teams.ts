@@ -42,7 +42,7 @@ const ownedBefore = ({ name, file, claims = [] }: SubscriptionConfig): OwnedClai
     owner: `"${name}" in ${file ?? 'the main file'}`,
   }));
 
-function takenBy({ kind, owner }: OwnedClaim, isFormerName = false): string {
+export function takenBy({ kind, owner }: Claim & { owner: string }, isFormerName = false): string {
   if (isFormerName) return `The name is still that of ${owner}. Only one that has left the config can be taken over.`;
   if (kind === 'name') return `The name is taken by ${owner}. Rename one of the two, by more than its case.`;
   return `The ${kind} belongs to ${owner}. Choose another, which only this file names.`;

@@ -1,13 +1,17 @@
 // All that the pages can ask for. Each entry hands over to the operation that the command line uses.
 import * as z from 'zod';
-import { eventText, watchChanges } from '../operate/changes.ts';
+import { eventText, recentChanges, watchChanges } from '../operate/changes.ts';
 import { discardLetters, listLetters, redriveLetters, showLetters, skipEvent } from '../operate/dead-letters.ts';
 import { cancelJobs, submitBackfill } from '../operate/jobs.ts';
 import { findSubscription } from '../operate/names.ts';
 import { switchDelivery } from '../operate/pause.ts';
 import { streamSettings, subscriptionSettings } from '../operate/settings.ts';
 import { traceRow } from '../operate/trace.ts';
+import { checkDraft } from '../review/draft.ts';
+import { draftChoices, draftSchema } from '../review/draft-form.ts';
+import { previewDraft, recentTables, remembering } from '../review/draft-preview.ts';
 import { action, applying, feed, planning, query } from './operation.ts';
+import { readTraceForm, traceFormSchema } from './trace-form.ts';
 
 const MOST_LETTERS = 50;
 
@@ -24,6 +28,8 @@ const backfill = z.object({
   rate: z.int().positive().optional(),
   repair: z.literal(true).optional(),
 });
+
+const recent = remembering(recentChanges);
 
 export const API = {
   about: query(z.object({}), async ({ flags: { stack, config }, readOnly }) => ({ stack, config, readOnly })),
@@ -54,6 +60,7 @@ export const API = {
   planCancel: planning(jobs, cancelJobs),
   cancel: applying(jobs, cancelJobs),
 
+  traceQuery: query(traceFormSchema, async ({ flags }, form) => readTraceForm(form, flags, Date.now())),
   trace: feed(
     z.object({ table: z.string(), key: z.record(z.string(), z.string()), since: z.number().optional() }),
     ({ installation, signal }, input) => traceRow(installation, input, signal),
@@ -62,6 +69,14 @@ export const API = {
     for await (const news of watchChanges(installation, input, signal))
       yield 'seen' in news ? { events: news.seen.map(eventText), passedOver: news.passedOver } : news;
   }),
+
+  draftChoices: query(z.object({}), async ({ installation }) => draftChoices(installation.config)),
+  checkDraft: query(draftSchema, async ({ installation, flags }, draft) => {
+    const { subscription: _built, ...checked } = checkDraft(installation, flags, draft);
+    return checked;
+  }),
+  previewDraft: query(draftSchema, (context, draft) => previewDraft(context, draft, recent)),
+  recentTables: query(z.object({ stream: z.string() }), (context, { stream }) => recentTables(context, stream, recent)),
 };
 
 export type Api = typeof API;
