@@ -5,7 +5,6 @@ import { UsageError } from '../base/errors.ts';
 import { quoteName } from '../match/glob.ts';
 import { eventText, type RecentQuery, type recentChanges, type Seen } from '../operate/changes.ts';
 import type { Installation } from '../operate/installation.ts';
-import { shownName } from '../operate/stored-names.ts';
 import { checkColumns } from '../route/check.ts';
 import { explainChange } from '../route/explain.ts';
 import { needsHashKey } from '../route/hash-keys.ts';
@@ -44,11 +43,9 @@ export function remembering(search: Search): Search {
   };
 }
 
-function latest({ installation, signal }: Asker, shown: string, tables: RecentQuery['tables'], search: Search) {
-  const stream = installation.config.streams.find((each) => shownName(each) === shown);
-  if (!stream) throw new UsageError(`There is no stream "${shown}".`);
+function latest({ installation, signal }: Asker, stream: string, tables: RecentQuery['tables'], search: Search) {
   const since = installation.runtime.clock.now() - SPAN;
-  return search(installation, { stream: stream.name, tables, since, most: MOST_CHANGES }, signal);
+  return search(installation, { stream, tables, since, most: MOST_CHANGES }, signal);
 }
 
 /** The latest definition of each table. */
@@ -72,9 +69,7 @@ export async function previewDraft(asker: Asker, draft: Draft, search: Search) {
   if (!subscription) throw new UsageError(problems.map(({ field, message }) => `${field}: ${message}`).join('\n'));
   const streams = streamsForDrafts(asker.installation.config);
   const stream = streams.find(({ name }) => name === subscription.streams[0])!;
-  const seen = (await latest(asker, stream.name, subscription.tables, search)).toSorted((a, b) =>
-    a.change.transaction.time.localeCompare(b.change.transaction.time),
-  );
+  const seen = await latest(asker, stream.name, subscription.tables, search);
   const hashKeys = new Map([[subscription.name, 'stand-in']]);
   const { ownFormat } = needsOf(subscription.deliver);
   return {

@@ -3,7 +3,7 @@ import { Pause, Play } from 'lucide-react';
 import { useState } from 'react';
 import { Link } from 'wouter';
 import { plural } from '../../lib/base/text.ts';
-import { Disconnected } from '../api.ts';
+import { Disconnected, useOverview } from '../api.ts';
 import { Change } from '../change.tsx';
 import { Empty, Failure, Loading, Message, Notice, Section, StateBadge } from '../parts.tsx';
 import { tracePathOf } from '../trace/address.ts';
@@ -33,7 +33,10 @@ function Chosen({ arrival }: { arrival: Arrival | undefined }) {
 }
 
 export function Feed({ table }: { table: string }) {
-  const { arrivals, passedOver, note, error, hasHole } = useWatch(table);
+  const { arrivals, passedOver, note: said, error, hasHole } = useWatch(table);
+  // One stream's reader ends the note of another's.
+  const unread = useOverview().streams.filter(({ inConfig, reader }) => inConfig && reader !== 'running');
+  const note = said ?? (unread.length > 0 && `No reader is running for ${unread.map(({ name }) => name).join(', ')}.`);
   const [chosen, setChosen] = useState<Arrival>();
   const [isPaused, setPaused] = useState(false);
   const [isPointedAt, setPointedAt] = useState(false);

@@ -10,7 +10,10 @@ export function LivePage() {
   const typed = search.get('table') ?? '';
   const [table] = useDebouncedValue(typed.trim(), 500);
   return (
-    <Page title="Live" about="Changes as they are read, from now on. Sensitive columns are left out.">
+    <Page
+      title="Live"
+      about="Changes to the tables that some subscription takes, from now on. Sensitive columns are left out."
+    >
       <TextInput
         label="Table"
         description="A name, or a glob such as shop_*.orders"

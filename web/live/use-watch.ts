@@ -28,7 +28,8 @@ function withEvents({ arrivals, passedOver, hasHole, note }: Watch, events: stri
     arrivals: [...fresh, ...arrivals].slice(0, MOST_CHANGES),
     passedOver: passedOver + more,
     hasHole,
-    note: events.length > 0 ? undefined : note,
+    // News with nothing in it says that a reader has begun.
+    note: events.length + more > 0 ? note : undefined,
   };
 }
 

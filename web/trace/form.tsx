@@ -61,7 +61,7 @@ export function QueryForm({ given, onSubmit }: { given: TraceForm; onSubmit(this
       <TextInput
         label="Since"
         description="An age, or a time with its zone"
-        placeholder="2h"
+        placeholder="1h"
         spellCheck={false}
         value={since}
         onChange={({ target }) => change({ since: target.value })}
