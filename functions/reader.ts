@@ -10,6 +10,7 @@ import { HEALTH_FILE } from '../lib/operate/stack.ts';
 import { startReader } from '../lib/reader/reader.ts';
 import { createPool } from '../lib/source/threads/pool.ts';
 import { serveDecoding } from '../lib/source/threads/serve.ts';
+import { startOnlooker } from '../lib/trace/onlooker.ts';
 import { openHost } from './host.ts';
 import { tryLogins } from './logins.ts';
 
@@ -23,7 +24,11 @@ async function main(): Promise<void> {
   const { config, store, runtime } = host;
   const stream = config.streams[0]!.name;
   const pool = createPool(usableCpus(), new URL(import.meta.url), runtime.log);
-  const reader = startReader(config, stream, store, runtime, { flushInterval: FLUSH_INTERVAL, pool });
+  const reader = startReader(config, stream, store, runtime, {
+    flushInterval: FLUSH_INTERVAL,
+    pool,
+    onlooker: (lease) => startOnlooker({ config, stream: config.streams[0]!, store, runtime }, lease),
+  });
 
   /** The health check looks at the file's age, so a blocked event loop fails it too. */
   function reportHealth(): void {

@@ -96,7 +96,7 @@ export class ReaderService extends Construct {
       }),
     });
 
-    const kept = [`schema/${stream.name}/`, `xa/${stream.name}/`];
+    const kept = [`schema/${stream.name}/`, `xa/${stream.name}/`, `answers/${stream.name}/`];
     grantBesideOld(task.taskRole, [
       allow(
         ['s3:GetObject'],

@@ -17,7 +17,7 @@ const LAYERS = [
   ['lib/merge'],
   ['lib/jobs'],
   ['lib/reader', 'lib/route', 'lib/deliver'],
-  ['lib/monitor'],
+  ['lib/monitor', 'lib/trace'],
   ['lib/operate'],
   ['lib/local', 'lib/review'],
   ['lib/console'],

@@ -19,6 +19,7 @@ const COMMANDS = new Map<string, () => Promise<{ command: Command }>>([
   ['import', () => import('./import.ts')],
   ['status', () => import('./status.ts')],
   ['console', () => import('./console.ts')],
+  ['trace', () => import('./trace.ts')],
   ['smoke-test', () => import('./smoke-test.ts')],
   ['pause', () => import('./pause.ts')],
   ['resume', () => import('./resume.ts')],

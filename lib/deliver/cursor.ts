@@ -7,6 +7,7 @@ import { CURSOR_PREFIX, partitionOf } from '../model/groups.ts';
 import type { Item, Meta, MetaKey } from '../store/store.ts';
 import type { Holds } from './holds.ts';
 import type { Progress } from './progress.ts';
+import type { Reshaped } from './reshaped.ts';
 
 const VERSION = 2;
 
@@ -85,6 +86,8 @@ export interface Cursor extends Progress {
   letters: number;
   /** Of the last live event that the target accepted. */
   commitTime?: string;
+  /** For `trace`. */
+  reshaped?: Reshaped;
   failure?: Failure;
   /** Trouble on rowfan's own side, such as a message that cannot be read. It never leads to a dead letter. */
   stuck?: Trouble;

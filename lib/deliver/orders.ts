@@ -8,6 +8,7 @@ import { wake } from '../store/wake.ts';
 import { dropBlocker } from './blocker.ts';
 import { type Released, readCursor } from './cursor.ts';
 import { type DeadLetter, deleteDeadLetter, findDeadLetter, readDeadLetter } from './dead-letters.ts';
+import { noteDiscard } from './discards.ts';
 import { heldKey } from './held.ts';
 import { gapsFor } from './losses.ts';
 import { heldFolder, putChanges } from './stored-changes.ts';
@@ -47,6 +48,7 @@ export async function discardDeadLetter(store: Store, subscription: string, id: 
   const order = { id, action: 'discard' } as const;
   const key = heldFolder(subscription, letter.group) + gapsName(order);
   await putChanges(store.blobs, key, gapsFor(letter, 'discard', clock.now()));
+  await noteDiscard(store.meta, subscription, letter);
   await placeOrder(store, subscription, letter.group, order, clock);
   await deleteDeadLetter(store, subscription, id);
 }

@@ -5,6 +5,7 @@ import type { Change } from '../model/change.ts';
 import type { Transform, Transformed } from '../transform/transform.ts';
 import type { Cursor } from './cursor.ts';
 import type { Pending } from './pending.ts';
+import { withReshaped } from './reshaped.ts';
 import type { Outcome, Sender } from './sender.ts';
 
 /** What came of some changes, from the first. */
@@ -53,6 +54,7 @@ export function withTransform(sender: Sender, transform: Pick<Transform, 'run'>,
       if (outputs.length === 0) return { ok: false, end: 1, error: failure };
       const preparing = failure ? undefined : prepare(offered.changes.slice(outputs.length)).catch(() => {});
       const outcome = await sendLists(group, offered, cursor, link, outputs).finally(() => preparing);
+      if (outcome.ok) cursor.reshaped = withReshaped(cursor.reshaped, offered.changes, outputs.slice(0, outcome.end));
       keep(result, outcome.ok ? outcome.end : 0);
       return outcome;
     },

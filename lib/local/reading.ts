@@ -12,6 +12,7 @@ import { startReader } from '../reader/reader.ts';
 import type { Pool } from '../source/threads/pool.ts';
 import { isDead, thisProcess } from '../store/embedded/process.ts';
 import type { Meta, Store } from '../store/store.ts';
+import { startOnlooker } from '../trace/onlooker.ts';
 import type { Stage } from './stages.ts';
 
 /** Deliver takes ten batches at a time, so at this pace it keeps up with a target that answers within 200 ms. */
@@ -74,6 +75,7 @@ export function readerStage(
       flushInterval: FLUSH_INTERVAL,
       processes: { own: thisProcess(), isDead },
       loaded,
+      onlooker: (lease) => startOnlooker({ config, stream, store, runtime }, lease),
       onStop: (error) => (error === undefined ? onRunning(name) : onRest(name, error)),
     });
     onAbort(signal, () => void reader.stop().catch(() => {}));

@@ -17,6 +17,9 @@ export const streamKey = (stream: string) => ({ partition: streamPartition(strea
 /** The partition with an item for each stream that a state folder has seen. */
 export const KNOWN_STREAMS = 'streams';
 export const REQUEST_PREFIX = 'request/';
+/** Of an operator's question, which changes nothing. One listing of `INBOX_PREFIX` finds both kinds. */
+export const QUESTION_PREFIX = 'request-to-look/';
+export const INBOX_PREFIX = 'request';
 
 /** The lease and every source's cursor are one item, so that one conditional write both fences and commits. */
 export interface StreamState {

@@ -10,7 +10,8 @@ import type { TableDefinition } from '../model/table.ts';
 
 const IMAGES = new Set(['key', 'before', 'after']);
 
-function without(hidden: Set<string>, body: string): string {
+/** It also takes out `sql`. */
+export function withoutValues(hidden: Set<string>, body: string): string {
   const members = sliceMembers(body);
   members.delete('sql');
   for (const [name, json] of members) {
@@ -28,20 +29,34 @@ function without(hidden: Set<string>, body: string): string {
 }
 
 /** A `ddl` has a column's value for all rows in its `fill`. */
-function withoutColumns(hidden: Set<string>, table: TableDefinition): ShownTable {
+export function withoutColumns(hidden: Set<string>, table: TableDefinition): ShownTable {
   const columns = table.columns.filter(({ name }) => !hidden.has(name));
   return { ...table, columns, ...(table.key.some((name) => hidden.has(name)) && { key: [], realKey: table.key }) };
 }
 
+/** Gives the function that tells which of a table's columns the patterns hide. */
+export function hiddenColumns(patterns: string[]): (table: TableDefinition) => Set<string> {
+  const isHidden = columnMatcher(patterns);
+  const known = new WeakMap<TableDefinition, Set<string>>();
+  return (table) => {
+    let hidden = known.get(table);
+    if (!hidden) {
+      const isLost = losesTrack(patterns, table);
+      hidden = new Set(table.columns.filter((column) => isLost || isHidden(table, column)).map(({ name }) => name));
+      known.set(table, hidden);
+    }
+    return hidden;
+  };
+}
+
 class ConcealingWriter extends BatchWriter {
-  readonly #isHidden: ReturnType<typeof columnMatcher>;
+  readonly #hidden: (table: TableDefinition) => Set<string>;
   readonly #patterns: ColumnPattern[];
-  readonly #hiddenIn = new WeakMap<TableDefinition, Set<string>>();
   #body: { start: number; hidden: Set<string> } | undefined;
 
   constructor(stream: string, capacity: number, patterns: string[]) {
     super(stream, capacity);
-    this.#isHidden = columnMatcher(patterns);
+    this.#hidden = hiddenColumns(patterns);
     this.#patterns = patterns.map(columnPattern);
   }
 
@@ -61,24 +76,9 @@ class ConcealingWriter extends BatchWriter {
       const { out } = this;
       const body = out.buffer.toString('utf8', this.#body.start, out.length);
       out.length = this.#body.start;
-      out.text(without(this.#body.hidden, body));
+      out.text(withoutValues(this.#body.hidden, body));
     }
     super.close();
-  }
-
-  #hidden(table: TableDefinition): Set<string> {
-    let hidden = this.#hiddenIn.get(table);
-    if (!hidden) {
-      const isLost = losesTrack(
-        this.#patterns.map(({ text }) => text),
-        table,
-      );
-      hidden = new Set(
-        table.columns.filter((column) => isLost || this.#isHidden(table, column)).map(({ name }) => name),
-      );
-      this.#hiddenIn.set(table, hidden);
-    }
-    return hidden;
   }
 }
 

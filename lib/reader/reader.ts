@@ -16,7 +16,7 @@ import { type ReadSource, readSource } from '../source/source.ts';
 import { readWithThreads } from '../source/threads/ahead.ts';
 import type { Pool } from '../source/threads/pool.ts';
 import type { Store } from '../store/store.ts';
-import { CHECKPOINT_MS } from './context.ts';
+import { CHECKPOINT_MS, type Onlooker } from './context.ts';
 import { type Lease, type Sighting, stateOf, tryLease } from './lease.ts';
 import { carryOutRequests, pendingRequests } from './requests.ts';
 import { runSession } from './session.ts';
@@ -39,6 +39,8 @@ export interface ReaderOptions {
   onStop?(error: unknown): void;
   /** Threads to decode on. */
   pool?: Pool | undefined;
+  /** Called each time that it has taken the lease. */
+  onlooker?(this: void, lease: Lease): Onlooker;
   /** The simulation's sources. */
   readSource?: ReadSource;
 }
@@ -81,6 +83,7 @@ export function startReader(config: Config, name: string, store: Store, host: Ru
   const stopping = new AbortController();
   const { signal } = stopping;
   let held: Lease | undefined;
+  let onlooker: Onlooker | undefined;
   let aliveAt = clock.monotonic();
   let sessions = 0;
   const failedJobs: string[] = [];
@@ -120,7 +123,8 @@ export function startReader(config: Config, name: string, store: Store, host: Ru
       try {
         await carryOutRequests(meta, name, lease);
         requireKnownSources(stream!, lease);
-        const next = () => ({ ...shared, lease, name: `${owner.id} ${sessions++}`, onJobFailed });
+        if (onlooker) await onlooker.onSession();
+        const next = () => ({ ...shared, lease, onlooker, name: `${owner.id} ${sessions++}`, onJobFailed });
         if (!(await runSession(next(), signal))) continue;
         if (!(await hasJobsLeft(meta, name, lease.state()))) return true;
         // Jobs need the sources to read on, past the end that they had at the start.
@@ -147,12 +151,13 @@ export function startReader(config: Config, name: string, store: Store, host: Ru
       metrics.record('streamStopped', { stream: name }, 1);
       metrics.record('readerHeartbeats', { stream: name }, 1);
       await clock.sleep(CHECKPOINT_MS, signal);
-      if (signal.aborted || (await pendingRequests(meta, name).catch(() => [])).length > 0) return;
+      if (signal.aborted || (await pendingRequests(meta, name, onlooker).catch(() => [])).length > 0) return;
     }
   }
 
   async function run(): Promise<void> {
     while ((held = await waitForLease())) {
+      onlooker = options.onlooker?.(held);
       try {
         const isComplete = await readWhileHeld(held);
         if (failedJobs.length > 0) throw new RowfanError(failedJobs.join('\n'));
@@ -160,6 +165,7 @@ export function startReader(config: Config, name: string, store: Store, host: Ru
       } finally {
         // If this fails, the next reader waits out the lease time.
         await held.write(() => ({ owner: null })).catch(() => {});
+        if (onlooker) await onlooker.close();
       }
       if (!signal.aborted) log.warn('Another reader has taken the lease.');
       held = undefined;

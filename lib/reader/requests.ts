@@ -5,7 +5,9 @@ import { withMoveFrom, withoutSources } from '../jobs/replay/place.ts';
 import { isPlaced, type SourceCursor } from '../model/cursor.ts';
 import type { Job, Replay, ReplayPlace } from '../model/job.ts';
 import {
+  INBOX_PREFIX,
   ownValue,
+  QUESTION_PREFIX,
   REQUEST_PREFIX,
   type Request,
   STREAM_FORMAT,
@@ -13,10 +15,15 @@ import {
   streamPartition,
 } from '../model/stream-state.ts';
 import type { Item, Meta } from '../store/store.ts';
+import type { Onlooker } from './context.ts';
 import type { Lease } from './lease.ts';
 
-export const pendingRequests = (meta: Meta, stream: string): Promise<Item[]> =>
-  meta.list(streamPartition(stream), REQUEST_PREFIX);
+/** The same listing gives `onlooker` its questions. */
+export async function pendingRequests(meta: Meta, stream: string, onlooker?: Onlooker): Promise<Item[]> {
+  const items = await meta.list(streamPartition(stream), INBOX_PREFIX);
+  onlooker?.onPoll(items.filter(({ name }) => name.startsWith(QUESTION_PREFIX)));
+  return items.filter(({ name }) => name.startsWith(REQUEST_PREFIX));
+}
 
 /** No source may be running. */
 export async function carryOutRequests(meta: Meta, stream: string, lease: Lease): Promise<void> {

@@ -35,7 +35,7 @@ function savedStarts({ stream, lease }: Session): SourceStart[] {
 }
 
 async function run(session: Session, scope: AbortController, giveUp: AbortController): Promise<boolean> {
-  const { runtime, lease, once } = session;
+  const { runtime, lease, once, onlooker } = session;
   const { clock } = runtime;
   const { signal } = scope;
   const news = createWakeup(clock);
@@ -82,7 +82,7 @@ async function run(session: Session, scope: AbortController, giveUp: AbortContro
     requireRising(source.name, entry);
     if (changes) {
       const transaction = late ? { ...changes.transaction, late } : changes.transaction;
-      const steps = jobs.writeLive(changes, writer, transaction);
+      const steps = jobs.writeLive(changes, onlooker?.tap(writer) ?? writer, transaction);
       const before = writer.count;
       try {
         if (!transaction.large) outlet.writeWhole(steps);
@@ -93,11 +93,13 @@ async function run(session: Session, scope: AbortController, giveUp: AbortContro
       writer.endTransaction();
       source.count += writer.count - before;
     }
+    const last = source.written;
     source.written = entry;
     ledger.noteEntry(source.name, entry);
     if (!entry.startsTimeline) return;
-    if (await ledger.settle()) jobs.onTimeline(source.name);
-    else scope.abort();
+    if (!(await ledger.settle())) return scope.abort();
+    jobs.onTimeline(source.name);
+    if (onlooker) await onlooker.onTimeline(source.name, last);
   }
 
   async function pump(): Promise<boolean> {

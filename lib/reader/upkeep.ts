@@ -34,7 +34,7 @@ export async function keepSaving(session: Session, merge: Merge, ledger: Ledger,
     try {
       await ledger.save();
       recordHealth(session, merge);
-      if ((await pendingRequests(session.store.meta, session.stream.name)).length > 0) scope.abort();
+      if ((await pendingRequests(session.store.meta, session.stream.name, session.onlooker)).length > 0) scope.abort();
       failing = false;
     } catch (error) {
       if (!failing) log.warn(`Cannot save the cursor, and will try again: ${messageOf(error)}`);

@@ -23,6 +23,8 @@ export interface Explanation {
   notes: string[];
   /** What goes to each group. */
   sent: Change[][];
+  /** The number of each of those groups. */
+  groups: number[];
 }
 
 type Decision = [verdict: Explanation['verdict'], rule: string, reason: string];
@@ -83,7 +85,7 @@ export function explainTable(config: Config, stream: StreamConfig, table: TableD
   return config.subscriptions.map((subscription) => {
     const [verdict, rule, reason] = tableDecision(subscription, stream, table);
     const notes = verdict === 'sent' ? notesOn(subscription, stream, table) : [];
-    return { subscription, verdict, rule, reason, notes, sent: [] };
+    return { subscription, verdict, rule, reason, notes, sent: [], groups: [] };
   });
 }
 
@@ -124,6 +126,6 @@ export function explainChange(config: Config, stream: StreamConfig, change: Chan
     const sent = (groups ?? []).map(({ batches }) =>
       batches.flatMap((batch) => readBatch(batch).parts.flatMap((part) => part.changes)),
     );
-    return { subscription, verdict, rule, reason, notes: [], sent };
+    return { subscription, verdict, rule, reason, notes: [], sent, groups: (groups ?? []).map(({ group }) => group) };
   });
 }

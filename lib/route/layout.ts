@@ -58,6 +58,19 @@ function layoutFor(subscription: SubscriptionConfig, stream: string, epoch: numb
   return { version: VERSION, settings, epoch, prefix, concurrency, fences: 0, spreads: {}, deleted: {} };
 }
 
+/** The groups that route last sent to, and whether the subscription's settings still give those. */
+export async function readGroups({ meta }: Store, subscription: SubscriptionConfig, stream: string) {
+  const item = await meta.get({ partition: partitionOf(subscription.name), name: `groups/${stream}` });
+  const first = layoutFor(subscription, stream, 0);
+  const layout = (item?.value as Layout | undefined) ?? first;
+  requireFormat(`The groups of ${subscription.name}`, layout.version, VERSION);
+  return { names: groupsOf(layout), areCurrent: layout.settings === first.settings };
+}
+
+/** Changes with whatever decides a row's group. */
+export const groupsMark = (subscription: SubscriptionConfig, stream: string): string =>
+  layoutFor(subscription, stream, 0).settings;
+
 async function firstLayout({ meta }: Store, subscription: SubscriptionConfig, stream: string): Promise<Layout> {
   const layout = layoutFor(subscription, stream, 0);
   const cursors = await meta.list(partitionOf(subscription.name), CURSOR_PREFIX);

@@ -6,10 +6,12 @@ import { isTimelineStart } from '../../model/ids.ts';
 import { type Job, type Move, type ReplayPlace, storedError } from '../../model/job.ts';
 import { comparePositions, isSameSeries } from '../../model/position.ts';
 
-const isSameBinlog = (a: PlacedCursor, b: PlacedCursor) => a.server === b.server && isSameSeries(a, b);
+type Located = Pick<PlacedCursor, 'server' | 'file' | 'offset' | 'fileTime' | 'time'>;
+
+const isSameBinlog = (a: Located, b: Located) => a.server === b.server && isSameSeries(a, b);
 
 /** Where positions do not compare, times do. They may be whole seconds, so neither of two cursors need be before the other. */
-export function isBefore(a: PlacedCursor, b: PlacedCursor): boolean {
+export function isBefore(a: Located, b: Located): boolean {
   if (isSameBinlog(a, b)) return comparePositions(a, b) < 0;
   return a.server === b.server ? a.fileTime < b.fileTime : a.time < b.time;
 }

@@ -1,0 +1,76 @@
+import { UsageError } from '../base/errors.ts';
+import { printable } from '../base/text.ts';
+import { type TraceNews, traceRow } from '../operate/trace.ts';
+import { parseTimeOrAge } from '../options/time.ts';
+import { type OperatingOptions, operatingCommand, withInstallation } from './operating.ts';
+import { changeLines } from './trace-view.ts';
+
+/** Where standard error is no terminal, a line of progress this often. */
+const PROGRESS_LINE_MS = 5000;
+
+/** A comma starts another pair only before a name and `=`, so most values may have one. The errors repeat no value. */
+function parseKey(texts: string[]): Record<string, string> {
+  const pairs = texts
+    .flatMap((text) => text.split(/,(?=\s*[^\s,=]+=)/))
+    .map((pair) => {
+      const [, name, value] = /^\s*([^=]*[^\s=])=(.*)$/s.exec(pair) ?? [];
+      if (name === undefined) throw new UsageError('A key is a column and its value, such as --key id=42.');
+      return [name, value!] as const;
+    });
+  if (pairs.length === 0) throw new UsageError('Say which row: --key id=42.');
+  const names = pairs.map(([name]) => name.toLowerCase());
+  const twice = names.find((name, at) => names.indexOf(name) < at);
+  if (twice)
+    throw new UsageError(`--key names ${twice} twice, and a row must match all of it. Trace one row at a time.`);
+  return Object.fromEntries(pairs);
+}
+
+function progressWriter() {
+  const { stderr } = process;
+  let writtenAt = -Infinity;
+  return {
+    clear: () => void (stderr.isTTY && stderr.write('\r\x1b[K')),
+    show(sources: Extract<TraceNews, { progress: unknown }>['progress']) {
+      const whole = sources.reduce((sum, { fraction }) => sum + fraction, 0) / sources.length;
+      const line = `Searching the binlogs: ${Math.floor(100 * whole)}%`;
+      if (stderr.isTTY) return void stderr.write(line);
+      if (performance.now() - writtenAt < PROGRESS_LINE_MS) return;
+      writtenAt = performance.now();
+      stderr.write(`${line}\n`);
+    },
+  };
+}
+
+export const command = operatingCommand('trace')
+  .description('find the changes to one row, and what became of each in every subscription')
+  .argument('<table>', 'database.table, which may have wildcards')
+  .option('--key <column=value>', 'the row; repeat it, or join several with commas', (text: string, all?: string[]) => [
+    ...(all ?? []),
+    text,
+  ])
+  .option('--since <time>', 'how long ago (2h), or a time with its zone (default: 1h, and all of a folder)')
+  .action((table: string, options: OperatingOptions & { key?: string[]; since?: string }) => {
+    const since = options.since === undefined ? undefined : parseTimeOrAge(options.since, Date.now());
+    const query = { table, key: parseKey(options.key ?? []), since };
+    return withInstallation(options, async (installation) => {
+      const interrupted = new AbortController();
+      const interrupt = () => interrupted.abort();
+      process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
+      const progress = progressWriter();
+      try {
+        for await (const news of traceRow(installation, query, interrupted.signal)) {
+          progress.clear();
+          if ('progress' in news) progress.show(news.progress);
+          else if ('note' in news) (options.json ? process.stderr : process.stdout).write(`${printable(news.note)}\n`);
+          else if (!options.json) process.stdout.write(`${changeLines(news.change).join('\n')}\n\n`);
+          else
+            process.stdout.write(
+              `{"event":${news.change.event},"subscriptions":${JSON.stringify(news.change.subscriptions)}}\n`,
+            );
+        }
+      } finally {
+        progress.clear();
+      }
+      if (interrupted.signal.aborted) process.exitCode = 130;
+    });
+  });

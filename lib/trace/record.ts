@@ -1,0 +1,134 @@
+// What a stream's reader has read, and for which definitions. A group's cursor tells only how far it has come, and not
+// whether a change before that was ever meant for it.
+import { requireFormat } from '../base/errors.ts';
+import type { Config, StreamConfig } from '../config/types.ts';
+import { isPlaced, type PlacedCursor, type SourceCursor } from '../model/cursor.ts';
+import { markOf } from '../model/groups.ts';
+import { sequenceAt } from '../model/ids.ts';
+import { ownValue, streamPartition } from '../model/stream-state.ts';
+import { groupsMark } from '../route/layout.ts';
+import type { Item } from '../store/store.ts';
+
+const VERSION = 1;
+const MOST_ERAS = 16;
+const MOST_STRETCHES = 8;
+
+export type Place = Pick<PlacedCursor, 'timeline' | 'server' | 'file' | 'offset' | 'fileTime' | 'time'>;
+
+/** Marks of what decides which changes a subscription gets, in which groups, and where. */
+export type Definition = [rules: string, groups: string, target: string];
+
+/** What was read of a source on one timeline. */
+export interface Stretch {
+  from: Place;
+  /** Absent while it is being read. */
+  to?: Place | undefined;
+  /** An operator ended it, so the next need not follow on. */
+  isLeft?: true | undefined;
+}
+
+/** From when the reader had other definitions. */
+export interface Era {
+  /** Wall time, in milliseconds. */
+  at: number;
+  /** By source, the lowest sequence and the commit time before it. A source that had no cursor is absent. */
+  from: Record<string, [sequence: string, time: number]>;
+  /** Only those that differ from the era before. Null for a subscription that has left. */
+  definitions: Record<string, Definition | null>;
+}
+
+export interface StreamRecord {
+  version: number;
+  /** Oldest first. */
+  eras: Era[];
+  /** `isWhole` if nothing was read before the first stretch. */
+  sources: Record<string, { stretches: Stretch[]; isWhole: boolean }>;
+}
+
+export const recordKey = (stream: string) => ({ partition: streamPartition(stream), name: 'record' });
+
+export function readRecord(item: Item | undefined): StreamRecord {
+  if (!item) return { version: VERSION, eras: [], sources: {} };
+  const record = item.value as StreamRecord;
+  requireFormat(`The item ${item.name} of ${item.partition}`, record.version, VERSION);
+  return structuredClone(record);
+}
+
+export const placeOf = ({ timeline, server, file, offset, fileTime, time }: Place): Place => ({
+  timeline,
+  server,
+  file,
+  offset,
+  fileTime,
+  time,
+});
+
+export function definitionsOf({ subscriptions }: Config, stream: StreamConfig): Record<string, Definition> {
+  const mark = (...settings: unknown[]) => markOf(JSON.stringify(settings));
+  const entries = subscriptions
+    .filter(({ streams }) => streams.includes(stream.name))
+    .map((each): [string, Definition] => {
+      const { tables, exclude, tableRegex, excludeRegex, ops, where, mirror, changed, columns, deliver } = each;
+      const rules = mark(
+        stream.exclude,
+        tables,
+        exclude,
+        tableRegex,
+        excludeRegex,
+        ops,
+        where,
+        mirror,
+        changed,
+        columns?.include,
+      );
+      return [each.name, [rules, groupsMark(each, stream.name), mark(deliver)]];
+    });
+  return Object.fromEntries(entries);
+}
+
+const definitionsAfter = (eras: Era[]) =>
+  Object.fromEntries(
+    Object.entries(Object.fromEntries(eras.flatMap(({ definitions }) => Object.entries(definitions)))).filter(
+      ([, definition]) => definition,
+    ),
+  );
+
+const lowestOf = (cursor: SourceCursor): Era['from'][string] =>
+  isPlaced(cursor)
+    ? [sequenceAt(cursor.timeline, cursor), cursor.time]
+    : [sequenceAt(cursor.timeline, { file: '', offset: 0 }), 0];
+
+/** Starts an era at `cursors`, if any definition is new. */
+export function noteDefinitions(
+  { eras }: StreamRecord,
+  present: Record<string, Definition>,
+  cursors: Record<string, SourceCursor>,
+  at: number,
+): void {
+  const before = definitionsAfter(eras);
+  const changed = Object.keys({ ...before, ...present })
+    .map((name) => [name, ownValue(present, name) ?? null] as const)
+    .filter(([name, definition]) => String(definition) !== String(ownValue(before, name) ?? null));
+  if (changed.length === 0) return;
+  const from = Object.fromEntries(Object.entries(cursors).map(([source, cursor]) => [source, lowestOf(cursor)]));
+  eras.push({ at, from, definitions: Object.fromEntries(changed) });
+  if (eras.length > MOST_ERAS) eras.splice(0, 2, { ...eras[1]!, definitions: definitionsAfter(eras.slice(0, 2)) });
+}
+
+/** Takes in a source's saved cursor. `last` is where its timeline before ended, if that is known. */
+export function noteCursor(record: StreamRecord, source: string, cursor: SourceCursor | undefined, last?: Place): void {
+  const own = ownValue(record.sources, source) ?? { stretches: [], isWhole: !cursor };
+  record.sources = { ...record.sources, [source]: own };
+  const open = own.stretches.at(-1);
+  if (open && !open.to && open.from.timeline !== cursor?.timeline) {
+    const isLeft = !cursor || !isPlaced(cursor) || undefined;
+    const end = last ?? (cursor && (isPlaced(cursor) ? (cursor.skip ? cursor : undefined) : cursor.movedFrom));
+    // Where its end is not known, nothing counts as read.
+    Object.assign(open, { to: placeOf(end ?? open.from), isLeft });
+  }
+  if (!cursor || !isPlaced(cursor) || open?.from.timeline === cursor.timeline) return;
+  own.stretches.push({ from: placeOf(cursor) });
+  if (own.stretches.length <= MOST_STRETCHES) return;
+  own.stretches.shift();
+  own.isWhole = false;
+}
