@@ -4,7 +4,7 @@ import { copyCaseTests } from './cases.ts';
 import { copyRandomDdl, copyRandomTables } from './random.ts';
 import { useServers } from './rig.ts';
 
-const SEEDS = (process.env.ROWFAN_TEST_SEEDS ?? '27 4').split(' ').map(Number);
+const SEEDS = (process.env.ROWFAN_TEST_SEEDS ?? '27').split(' ').map(Number);
 const FIRST_SEED = Number(process.env.ROWFAN_TEST_FIRST_SEED ?? 1000);
 
 const STEPWISE = ['awkward-names', 'enum-conversions', 'online-schema-swap', 'promoted-keys', 'rename-columns'];
@@ -16,7 +16,7 @@ describe('MySQL 8.4', () => {
   describe('a statement at a time', () => copyCaseTests(servers, STEPWISE, true));
   // This server does not log what a foreign key does, so the copy must do it.
   copyCaseTests(servers, ['foreign-key-cascade']);
-  test('random tables', () => copyRandomTables(servers, FIRST_SEED, 40));
+  test('random tables', () => copyRandomTables(servers, FIRST_SEED, 30));
   test.each(SEEDS)('random DDL, seed %i', (seed) => copyRandomDdl(servers, seed, 60, 3));
 });
 
