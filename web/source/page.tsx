@@ -1,4 +1,4 @@
-import { Button, Stack } from '@mantine/core';
+import { Button, Stack, Text } from '@mantine/core';
 import { Link } from 'wouter';
 import { useOverview } from '../api.ts';
 import { Chart } from '../charts.tsx';
@@ -40,7 +40,11 @@ export function SourcePage({ stream: streamName, name }: { stream: string; name:
               <JobList
                 jobs={jobs}
                 now={time}
-                beside={({ subscription }) => <To href={subscriptionPath(subscription)}>{subscription}</To>}
+                beside={({ subscription }) => (
+                  <Text size="sm">
+                    For <To href={subscriptionPath(subscription)}>{subscription}</To>
+                  </Text>
+                )}
               />
             ) : (
               <Empty>No backfill, verify or replay is reading from this stream.</Empty>

@@ -32,16 +32,18 @@ export function Confirm({ title, verb, plan, run, isRunning, error, clearError, 
           ),
         )}
         <Group justify="flex-end" gap="xs" mt="xs">
+          {/* Not in the place of the last button, where a double click would agree to a plan unseen. */}
+          {failure && (
+            <Button mr="auto" onClick={lookAgain}>
+              Look again
+            </Button>
+          )}
           <Button variant="default" onClick={close} data-autofocus>
             Go back
           </Button>
-          {failure ? (
-            <Button onClick={lookAgain}>Look again</Button>
-          ) : (
-            <Button color="red.9" disabled={!consequences?.length} loading={isRunning} onClick={() => run(data!.apply)}>
-              {verb}
-            </Button>
-          )}
+          <Button color="red.9" disabled={!consequences?.length} loading={isRunning} onClick={() => run(data!.apply)}>
+            {verb}
+          </Button>
         </Group>
       </Stack>
     </Modal>

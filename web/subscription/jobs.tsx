@@ -29,9 +29,11 @@ export const JobList = ({ jobs, now, beside }: { jobs: Job[]; now: number; besid
         {!job.hasEnded && (
           <Progress value={Math.floor(100 * (job.fraction ?? 0))} aria-label={`Progress of ${job.id}`} />
         )}
-        <Text size="sm">
-          <Message text={job.progress} />
-        </Text>
+        {job.progress !== job.state && (
+          <Text size="sm">
+            <Message text={job.progress} />
+          </Text>
+        )}
         <Text size="xs" c="dimmed" className="words">
           On stream {job.stream}, submitted {ago(job.submittedAt, now)}
           {job.endedAt !== undefined && `, ended ${ago(job.endedAt, now)}`}

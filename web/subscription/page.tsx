@@ -112,6 +112,7 @@ export function SubscriptionPage({ name }: { name: string }) {
           <Stack>
             <Delivery subscription={subscription} streams={streams} now={time} />
             <Groups subscription={subscription} now={time} />
+            <Letters subscription={subscription} />
             {subscription.copy && <Copy copy={subscription.copy} now={time} />}
             <Section title="Jobs">
               {jobs.length > 0 ? (
@@ -120,7 +121,6 @@ export function SubscriptionPage({ name }: { name: string }) {
                 <Empty>No backfill, verify or replay has run lately.</Empty>
               )}
             </Section>
-            <Letters subscription={subscription} />
           </Stack>
           <Stack>
             <Rules subscription={name} />
