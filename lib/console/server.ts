@@ -7,6 +7,7 @@ import { prettifyError } from 'zod';
 import { render, type StateFlags } from '../base/advice.ts';
 import { codeOf, messageOf, RowfanError, textOf, UsageError } from '../base/errors.ts';
 import type { Installation } from '../operate/installation.ts';
+import { StalePlan } from '../operate/plan.ts';
 import { API } from './api.ts';
 import { createGuard } from './guard.ts';
 import type { Context, Operation } from './operation.ts';
@@ -114,7 +115,11 @@ export async function serveConsole({ port, readOnly, flags, open }: ConsoleOptio
     if (readOnly && operation.kind === 'action')
       return refuse(response, 403, 'The console was started with --read-only, and changes nothing.');
     await call(operation, request, response).catch((error: unknown) =>
-      refuse(response, error instanceof UsageError ? 400 : 500, render(textOf(error), flags)),
+      refuse(
+        response,
+        error instanceof UsageError ? 400 : error instanceof StalePlan ? 409 : 500,
+        render(textOf(error), flags),
+      ),
     );
   }
 

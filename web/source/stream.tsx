@@ -1,9 +1,9 @@
 // What a source shares with the others of its stream.
 import { Group, Stack } from '@mantine/core';
 import { type Stream, useAnswer, useOverview } from '../api.ts';
+import { backlogText, Settings } from '../details.tsx';
 import { ago } from '../format.ts';
 import { Empty, Facts, Failure, Loading, Message, Section, StateBadge, sourcePath, To } from '../parts.tsx';
-import { backlogText, Settings } from '../subscription/details.tsx';
 
 export function StreamFacts({ stream, source, now }: { stream: Stream; source: string; now: number }) {
   const { name, state, holder, savedAt, stopped, waitingFor, queueError, ingest } = stream;

@@ -2,14 +2,14 @@ import { Group, Stack } from '@mantine/core';
 import { Pause, Play } from 'lucide-react';
 import { type Job, type Stream, type Subscription, useOverview, useReadOnly } from '../api.ts';
 import { Chart } from '../charts.tsx';
+import { backlogText, Problems, Unknown } from '../details.tsx';
 import { ago } from '../format.ts';
+import { JobList } from '../jobs.tsx';
 import { Empty, Facts, Notice, Page, Section, StateBadge, sourcePath, To } from '../parts.tsx';
 import { ActButton, Acting, READ_ONLY } from './acting.tsx';
 import { cancelling, setPaused } from './acts.ts';
 import { Copy } from './copy.tsx';
-import { backlogText, Problems, Unknown } from './details.tsx';
 import { Groups } from './groups.tsx';
-import { JobList } from './jobs.tsx';
 import { Letters } from './letters.tsx';
 import { Rules } from './rules.tsx';
 

@@ -1,8 +1,8 @@
 // The rules in force and the target, as the config spells them.
 import { Text, Title } from '@mantine/core';
 import { useAnswer, useOverview } from '../api.ts';
+import { Settings } from '../details.tsx';
 import { Empty, Failure, Loading, Section } from '../parts.tsx';
-import { Settings } from './details.tsx';
 
 export function Rules({ subscription }: { subscription: string }) {
   const { data, error } = useAnswer('subscriptionSettings', { subscription }, 5 * useOverview().every);

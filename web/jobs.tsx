@@ -1,10 +1,10 @@
 // Backfills, verifies and replays, newest first.
 import { Group, Progress, Stack, Text } from '@mantine/core';
 import type { ReactNode } from 'react';
-import type { Tone } from '../../lib/monitor/states.ts';
-import type { Job } from '../api.ts';
-import { ago } from '../format.ts';
-import { Message, StateBadge } from '../parts.tsx';
+import type { Tone } from '../lib/monitor/states.ts';
+import type { Job } from './api.ts';
+import { ago } from './format.ts';
+import { Message, StateBadge } from './parts.tsx';
 
 const TONES: Record<Job['state'], Tone> = {
   pending: 'plain',

@@ -1,11 +1,11 @@
 // The parts that the pages of a subscription and of a source share.
 import './details.css';
-import { plural } from '../../lib/base/text.ts';
-import type { Backlog } from '../../lib/monitor/reports.ts';
-import type { Setting } from '../../lib/operate/settings.ts';
-import { useOverview } from '../api.ts';
-import { ago } from '../format.ts';
-import { Facts, Message, Notice, Page, To } from '../parts.tsx';
+import { plural } from '../lib/base/text.ts';
+import type { Backlog } from '../lib/monitor/reports.ts';
+import type { Setting } from '../lib/operate/settings.ts';
+import { useOverview } from './api.ts';
+import { ago } from './format.ts';
+import { Facts, Message, Notice, Page, To } from './parts.tsx';
 
 export const backlogText = ({ messages, oldestSentAt }: Backlog, now: number): string =>
   `${plural(messages, 'message')}${messages > 0 && oldestSentAt ? `, the oldest sent ${ago(oldestSentAt, now)}` : ''}`;
