@@ -1,7 +1,7 @@
 // Carries out the page's acts, and says what came of the latest. It outlives the row that an act removes.
 import { Button, type ButtonProps, CloseButton, Group } from '@mantine/core';
 import { useMutation, useQueryClient } from '@tanstack/react-query';
-import { createContext, type ReactNode, use, useState } from 'react';
+import { createContext, type ReactNode, use, useRef, useState } from 'react';
 import { useReadOnly } from '../api.ts';
 import { Message, Notice } from '../parts.tsx';
 import type { Act, Risk } from './acts.ts';
@@ -13,12 +13,20 @@ type Step = { act: Act } | { risk: Risk } | { form: JobFormProps };
 
 export const READ_ONLY = 'This console was started with --read-only, so its actions are disabled.';
 
+const REDRAWN_MS = 100;
 const Begin = createContext<(step: Step) => void>(() => {});
 
 export function Acting({ children }: { children: ReactNode }) {
   const client = useQueryClient();
   const [asked, setAsked] = useState<Exclude<Step, { act: Act }>>();
-  const doing = useMutation({ mutationFn: (act: Act) => act(), onSettled: () => void client.invalidateQueries() });
+  const said = useRef<HTMLDivElement>(null);
+  /** The button that began the act may have gone with its row. */
+  const keepFocus = () =>
+    setTimeout(() => document.activeElement === document.body && said.current?.focus(), REDRAWN_MS);
+  const doing = useMutation({
+    mutationFn: (act: Act) => act(),
+    onSettled: () => void client.invalidateQueries().then(keepFocus),
+  });
   const [opener, setOpener] = useState<Element | null>(null);
 
   function begin(step: Step) {
@@ -45,7 +53,7 @@ export function Acting({ children }: { children: ReactNode }) {
     clearError: doing.reset,
     close,
   };
-  const said = (tone: 'good' | 'bad', text: string) => (
+  const notice = (tone: 'good' | 'bad', text: string) => (
     <Notice tone={tone}>
       <Group justify="space-between" wrap="nowrap">
         <Message text={text} />
@@ -57,9 +65,9 @@ export function Acting({ children }: { children: ReactNode }) {
   return (
     <Begin value={begin}>
       {children}
-      <div className="said">
-        <div role="status">{doing.data && said('good', doing.data)}</div>
-        {!asked && doing.error && <div role="alert">{said('bad', doing.error.message)}</div>}
+      <div className="said" ref={said} tabIndex={-1}>
+        <div role="status">{doing.data && notice('good', doing.data)}</div>
+        {!asked && doing.error && <div role="alert">{notice('bad', doing.error.message)}</div>}
       </div>
       {asked && ('risk' in asked ? <Confirm {...asked.risk} {...dialog} /> : <JobForm {...asked.form} {...dialog} />)}
     </Begin>
