@@ -94,7 +94,7 @@ export function ChangeValues({ event }: { event: ChangeEvent }) {
     );
   const columns = new Set(sides.flatMap(([, row]) => [...row.keys()]));
   return (
-    <table className="values" aria-label="Values">
+    <table className="row-values" aria-label="Values">
       <thead>
         <tr>
           <th scope="col">Column</th>

@@ -9,7 +9,7 @@ import { ChangeValues, keyText, Op, readEvent, tableText } from '../change.tsx';
 import { Empty, Failure, Loading, Message, Notice, StateBadge } from '../parts.tsx';
 import type { Draft } from './form.ts';
 
-const AT_A_TIME = 8;
+const AT_A_TIME = 5;
 const TONES = { sent: 'good', skipped: 'plain', gap: 'warning' } as const;
 
 type Answer = ResultOf<'previewDraft'>;
@@ -52,6 +52,8 @@ function Changes({ answer: { span, changes, warnings, notes } }: { answer: Answe
     );
   const sent = changes.filter(({ verdict }) => verdict === 'sent');
   const listed = onlySent ? sent : changes;
+  // One payload is in sight, however many were skipped after it.
+  const shown = listed.filter((change, at) => at < most || change === sent[0]);
   return (
     <Stack gap="sm">
       <Group justify="space-between" gap="xs">
@@ -72,12 +74,12 @@ function Changes({ answer: { span, changes, warnings, notes } }: { answer: Answe
         </Notice>
       ))}
       <ol className="tried">
-        {listed.slice(0, most).map((change, at) => (
+        {shown.map((change, at) => (
           <Tried key={at} change={change} isOpen={change === sent[0]} />
         ))}
       </ol>
-      {listed.length > most && (
-        <Button variant="default" size="xs" onClick={() => setMost(most + 3 * AT_A_TIME)}>
+      {listed.length > shown.length && (
+        <Button variant="default" size="xs" onClick={() => setMost(most + 5 * AT_A_TIME)}>
           Show more
         </Button>
       )}

@@ -18,9 +18,9 @@ const ORDER = Object.keys(TONES);
 
 type Entry = [name: string, outcome: Outcome];
 
-/** A reason starts with the config key that decided. */
+/** The reason names the config key that decided. */
 const ignoresTable = ([, { state, why }]: Entry) =>
-  state === 'skipped' && /^(stream|tables|tableRegex|exclude|excludeRegex):/.test(why);
+  state === 'skipped' && /^Not sent, by (stream|tables|tableRegex|exclude|excludeRegex):/.test(why);
 
 const List = ({ entries }: { entries: Entry[] }) => (
   <ul className="outcomes">
