@@ -13,6 +13,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { stringify } from 'yaml';
 import type { Row } from './binlog.ts';
 import { shopConfig, TRIPS_OVER } from './config.ts';
+import { openNudger } from './nudge.ts';
 import { openShop } from './shop.ts';
 
 export interface DemoOptions {
@@ -44,8 +45,7 @@ export async function startDemo({ build, history = 180_000 }: DemoOptions = {}) 
   const env = { ...process.env, WEBHOOK_SECRET: `whsec_${randomBytes(24).toString('base64')}` };
   const shop = openShop(folder, history);
   const webhooks = await serveWebhooks();
-  let partners = 0;
-  const stopping = new AbortController();
+  let isStopping = false;
   const started: (() => Promise<unknown>)[] = [];
 
   function start(...args: string[]) {
@@ -55,58 +55,50 @@ export async function startDemo({ build, history = 180_000 }: DemoOptions = {}) 
     const closed = once(child, 'close');
     const stop = () => (child.kill('SIGKILL'), closed);
     started.push(stop);
+    const failure = () => new Error(`rowfan ${args[0]} has ended.\n${log}`);
     /** Gives what `awaited` gives, unless the command ends first. */
     const whileRunning = <T>(awaited: Promise<T>) =>
-      Promise.race([awaited, closed.then(() => Promise.reject(new Error(`rowfan ${args[0]} has ended.\n${log}`)))]);
+      Promise.race([awaited, closed.then(() => (isStopping ? awaited : Promise.reject(failure())))]);
     return { child, stop, whileRunning };
   }
 
   async function stop(): Promise<void> {
-    stopping.abort();
-    await Promise.all(started.map((each) => each()));
+    isStopping = true;
+    await Promise.allSettled(started.map((each) => each()));
     webhooks.server.close().closeAllConnections();
     rmSync(folder, { recursive: true, force: true });
   }
 
-  function replaceFile(name: string, text: string): void {
-    writeFileSync(join(folder, 'next'), text);
-    renameSync(join(folder, 'next'), join(folder, name));
+  function writeConfig(partners: number): void {
+    const text = stringify(shopConfig(webhooks.origin, partners), { aliasDuplicateObjects: false });
+    writeFileSync(join(folder, 'next.yaml'), text);
+    renameSync(join(folder, 'next.yaml'), join(folder, 'rowfan.yaml'));
   }
 
-  function setPartners(count: number): void {
-    partners = count;
-    replaceFile('rowfan.yaml', stringify(shopConfig(webhooks.origin, partners), { aliasDuplicateObjects: false }));
-  }
-
-  /** The run has a copy of its own, so that the console's stays as it is. */
-  function writeRunConfig(round: number): void {
-    const config = shopConfig(webhooks.origin, partners);
-    const streams = { shop: { ...config.streams.shop, flushInterval: `${25 + (round % 50)}ms` } };
-    replaceFile('run.yaml', JSON.stringify({ ...config, streams }));
-  }
-
-  setPartners(0);
-  writeRunConfig(0);
-  const run = start('run', '--config', 'run.yaml');
-
-  /** A folder is read to its end when its stream starts. A reload starts a stream again if one of its settings differs. */
   async function keepTrading(): Promise<void> {
-    for (let round = 1; !stopping.signal.aborted; round++) {
+    const nudger = await openNudger(join(folder, '.rowfan'), 'shop');
+    for (; !isStopping; await sleep(200)) {
+      if (!(await nudger.isTaken())) continue;
+      // The stream has just begun to read on, and must not find a transaction half written.
+      await sleep(400);
       shop.catchUp();
-      writeRunConfig(round);
-      run.child.kill('SIGHUP');
-      await sleep(1500 + 20 * partners, undefined, { signal: stopping.signal }).catch(() => {});
+      await nudger.nudge();
     }
+    await nudger.close();
   }
 
+  writeConfig(0);
+  const run = start('run');
   await run.whileRunning(once(webhooks.server, 'request')).catch(async (error: unknown) => {
     await stop();
     throw error;
   });
+  const trading = keepTrading();
+  started.push(() => trading);
   return {
     folder,
     /** Rejects if the run ends before `stop`. */
-    trading: run.whileRunning(keepTrading()),
+    trading: run.whileRunning(trading),
     async openConsole({ readOnly = false, port = 0 } = {}) {
       const flags = [...(readOnly ? ['--read-only'] : []), ...(port ? ['--port', String(port)] : [])];
       const { child, stop, whileRunning } = start('console', ...flags);
@@ -116,7 +108,10 @@ export async function startDemo({ build, history = 180_000 }: DemoOptions = {}) 
     /** From now on, the subscription's webhook takes every event. */
     mend: (subscription: string) => void webhooks.faults.delete(subscription),
     /** Adds that many quiet subscriptions to the six. */
-    setPartners,
+    setPartners(count: number): void {
+      writeConfig(count);
+      run.child.kill('SIGHUP');
+    },
     setOrder: shop.setOrder,
     stop,
   };

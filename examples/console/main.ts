@@ -5,7 +5,7 @@ import { startDemo } from './demo.ts';
 const { values } = parseArgs({
   options: {
     port: { type: 'string', default: '0' },
-    partners: { type: 'string', default: '0' },
+    partners: { type: 'string' },
     'read-only': { type: 'boolean' },
     'no-console': { type: 'boolean' },
   },
@@ -16,7 +16,7 @@ const interrupted = new Promise((resolve) => {
 });
 const demo = await startDemo();
 try {
-  demo.setPartners(Number(values.partners));
+  if (values.partners) demo.setPartners(Number(values.partners));
   console.error(`A shop on three shards is trading in ${demo.folder}. Ctrl-C ends it and removes the folder.
 
   shipping is stuck on an order that its webhook rejects.
