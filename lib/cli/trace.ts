@@ -29,7 +29,7 @@ function progressWriter() {
   const { stderr } = process;
   let writtenAt = -Infinity;
   return {
-    clear: () => void (stderr.isTTY && stderr.write('\r\x1b[K')),
+    clear: () => stderr.isTTY && stderr.write('\r\x1b[K'),
     show(sources: Extract<TraceNews, { progress: unknown }>['progress']) {
       const whole = sources.reduce((sum, { fraction }) => sum + fraction, 0) / sources.length;
       const line = `Searching the binlogs: ${Math.floor(100 * whole)}%`;
@@ -52,6 +52,7 @@ export const command = operatingCommand('trace')
   .action((table: string, options: OperatingOptions & { key?: string[]; since?: string }) => {
     const since = options.since === undefined ? undefined : parseTimeOrAge(options.since, Date.now());
     const query = { table, key: parseKey(options.key ?? []), since };
+    const { json } = options;
     return withInstallation(options, async (installation) => {
       const interrupted = new AbortController();
       const interrupt = () => interrupted.abort();
@@ -61,8 +62,8 @@ export const command = operatingCommand('trace')
         for await (const news of traceRow(installation, query, interrupted.signal)) {
           progress.clear();
           if ('progress' in news) progress.show(news.progress);
-          else if ('note' in news) (options.json ? process.stderr : process.stdout).write(`${printable(news.note)}\n`);
-          else if (!options.json) process.stdout.write(`${changeLines(news.change).join('\n')}\n\n`);
+          else if ('note' in news) (json ? process.stderr : process.stdout).write(`${printable(news.note)}\n`);
+          else if (!json) process.stdout.write(`${changeLines(news.change).join('\n')}\n\n`);
           else
             process.stdout.write(
               `{"event":${news.change.event},"subscriptions":${JSON.stringify(news.change.subscriptions)}}\n`,

@@ -17,7 +17,7 @@ import { entryKey, readRegister } from './register.ts';
 import { readerStateOf } from './status.ts';
 import { shownName } from './stored-names.ts';
 
-const FOLDERS = { stream: ['schema', 'xa'], subscription: ['dead-letters', 'held'] };
+const FOLDERS = { stream: ['schema', 'xa', 'answers'], subscription: ['dead-letters', 'held'] };
 
 export const forgetLeftover = planned(async (installation, name: string) => {
   const { store, runtime } = installation;

@@ -9,7 +9,7 @@ import { type Change, hasRow } from '../model/change.ts';
 import { ownValue } from '../model/stream-state.ts';
 import { qualifiedName } from '../model/table.ts';
 import { changeId, readDeliveries } from '../trace/deliveries.ts';
-import { type Outcome, outcomeOf } from '../trace/outcome.ts';
+import { asRead, type Outcome, outcomeOf } from '../trace/outcome.ts';
 import { readRecord, recordKey } from '../trace/record.ts';
 import { type Found, MOST_FOUND, sensitiveKey } from '../trace/search.ts';
 import { unpackChanges } from '../trace/shown.ts';
@@ -102,7 +102,7 @@ async function judge(installation: Installation, stream: StreamConfig, found: Fo
   const outcomes = await Promise.all(config.subscriptions.map(outcomesIn));
   return changes.map((change, i) => ({
     stream: name,
-    change,
+    change: asRead(facts, change, found.findings[i]!.at),
     order: found.findings[i]!.order,
     subscriptions: Object.fromEntries(config.subscriptions.map((each, at) => [shownName(each), outcomes[at]![i]!])),
   }));

@@ -10,6 +10,7 @@ import type { Lease } from '../reader/lease.ts';
 import type { Item } from '../store/store.ts';
 import {
   type Answer,
+  answerKey,
   dropQuestion,
   putAnswer,
   QUESTION_FORMAT,
@@ -81,9 +82,11 @@ export function startOnlooker(setting: StreamSetting, lease: Lease): Onlooker {
     function take(change: Change): void {
       if (change.table && !matches(change.table)) return;
       const bytes = taken.bytes + change.end - change.start;
-      if (taken.changes.length >= SAMPLE.changes || bytes > SAMPLE.bytes) return void taken.passedOver++;
-      taken.changes.push(ownCopy(change));
-      taken.bytes = bytes;
+      if (taken.changes.length >= SAMPLE.changes || bytes > SAMPLE.bytes) taken.passedOver++;
+      else {
+        taken.changes.push(ownCopy(change));
+        taken.bytes = bytes;
+      }
     }
     watchers.add(take);
     try {
@@ -133,7 +136,9 @@ export function startOnlooker(setting: StreamSetting, lease: Lease): Onlooker {
       .catch(warn);
     while (!signal.aborted) await clock.sleep(STALE_MS, signal);
     // The next reader takes up what is still asked.
-    if (!isClosed) await dropQuestion(store, stream.name, key).catch(warn);
+    await (isClosed ? store.blobs.delete(answerKey(stream.name, key)) : dropQuestion(store, stream.name, key)).catch(
+      warn,
+    );
     served.delete(item.name);
   }
 

@@ -247,6 +247,14 @@ function whenUnread(facts: Case, unread: Unread): Outcome {
   return without('before-start', `The stream ${hasBegun ? 'began' : 'will begin'} reading after this change.`);
 }
 
+/** A search numbers its changes on the present timeline. This gives one the sequence that it was last sent under. */
+export function asRead({ record, state }: StreamFacts, change: Change, at: Place): Change {
+  const { transaction } = change;
+  const reads = readsOf(record, ownValue(state.cursors, transaction.source), 'now', at, transaction);
+  const read = typeof reads === 'string' ? undefined : reads.findLast(({ elsewhereAt }) => elsewhereAt === undefined);
+  return read ? { ...change, transaction: { ...transaction, sequence: read.sequence } } : change;
+}
+
 export function outcomeOf(facts: Case): Outcome {
   const { stream, start, at, change } = facts;
   const live = ownValue(stream.state.cursors, change.transaction.source);

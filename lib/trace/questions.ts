@@ -33,8 +33,8 @@ export type Answer =
   | { samples: Sample[] }
   | { error: string; isUsage: boolean };
 
-export const answerPrefix = (stream: string): string => `answers/${stream}/`;
-const answerKey = (stream: string, { name }: MetaKey) => answerPrefix(stream) + name.slice(QUESTION_PREFIX.length);
+export const answerKey = (stream: string, { name }: MetaKey): string =>
+  `answers/${stream}/${name.slice(QUESTION_PREFIX.length)}`;
 
 export async function putAnswer({ blobs }: Store, stream: string, key: MetaKey, answer: Answer): Promise<void> {
   const json = JSON.stringify({ version: QUESTION_FORMAT, ...answer });

@@ -21,7 +21,7 @@ export interface Read {
 /** Why the live feed has not. */
 export type Unread = 'before-start' | 'passed-over' | 'unrecorded' | 'to-come';
 
-export const onTimeline = (timeline: number, sequence: string): string =>
+const onTimeline = (timeline: number, sequence: string): string =>
   timeline.toString(16).padStart(4, '0') + sequence.slice(4);
 
 function isAfterStart(start: Start, at: Place, { tx, position }: Transaction): boolean {

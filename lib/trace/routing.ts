@@ -5,6 +5,7 @@ import type { Change } from '../model/change.ts';
 import { idOf } from '../model/event.ts';
 import { sequenceOf } from '../model/ids.ts';
 import { readBody } from '../model/row.ts';
+import type { Column } from '../model/table.ts';
 import { ingestWriter } from '../reader/conceal.ts';
 import { type Explanation, explainChange } from '../route/explain.ts';
 import { groupingOf } from '../route/groups.ts';
@@ -43,10 +44,11 @@ export async function openRouting({ config, stream, runtime }: StreamSetting, ve
   function reasonOf({ subscription: { where }, rule, reason }: Explanation, { table }: Change): string {
     if (where === undefined || !table || (rule !== 'where' && rule !== 'mirror')) return `${rule}: ${reason}`;
     const hidden = veil.hidden(table);
-    // "ssn = '123' is true" would show the value.
-    const tells = parseWhere(where).columns.some(({ name }) => hidden.has(findColumn(table, name)?.name ?? name));
+    // "ssn = '123' is true" would show the value. A column that the table lacks may be a sensitive one of another time.
+    const isHidden = (column: Column | undefined) => (column ? hidden.has(column.name) : stream.sensitive.length > 0);
+    const tells = parseWhere(where).columns.some(({ name }) => isHidden(findColumn(table, name)));
     const text = where.trim().replace(/\s*\n\s*/g, ' ');
-    return `${rule}: ${tells ? reason.replace(text, 'its condition on a sensitive column') : reason}`;
+    return `${rule}: ${tells ? reason.replace(text, 'its condition, which may read a sensitive column,') : reason}`;
   }
 
   function routingOf(explanation: Explanation, change: Change): Routing {

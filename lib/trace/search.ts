@@ -205,6 +205,12 @@ export async function search(setting: StreamSetting, query: Search, searching: S
     const versions = known.filter(({ name }) => table && name === qualifiedName(table));
     return versions.length === 0 || versions.some(({ lacks }) => lacks.length === 0);
   };
+  for (const { name, lacks } of known) {
+    if (lacks.length > 0 && known.some((other) => other.name === name && other.lacks.length === 0))
+      notes.add(
+        `At some time or on some source, ${name} had no column ${lacks.join(' or ')}. Those changes are left out.`,
+      );
+  }
   hits = latest(hits, most);
   if (counts.found > hits.length && key)
     notes.add(`${plural(counts.found - hits.length, 'earlier change')} did not fit. Narrow the key or the time.`);

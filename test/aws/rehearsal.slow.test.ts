@@ -181,6 +181,8 @@ test('a dead letter is redriven through the stack', async () => {
   await redriveDeadLetter(store, 'fragile', id, systemClock);
   await arrival(fragile.events, 1);
   await until('the letter to go', async () => (await listDeadLetters(store, 'fragile')).length === 0);
+  const { stdout } = await operator().ok('trace', 'shop.refunds', '--key', 'id=1', '--stack', 'rowfan', '--json');
+  expect(JSON.parse(stdout).subscriptions.fragile).toMatchObject({ state: 'delivered', ids: [fragile.events[0].id] });
 });
 
 test("a transform runs from its own function's bundle, and its failures are single events", async () => {

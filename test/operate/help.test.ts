@@ -20,6 +20,7 @@ const USES: Record<string, string[]> = {
   diff: ['pulled.yaml --config pulled.yaml'],
   'import canal': ['canal --time-zone UTC --config imported.yaml'],
   status: [''],
+  trace: ['shop.orders --key id=1'],
   'smoke-test': ['--stack unreachable'],
   pause: ['billing'],
   resume: ['billing'],
