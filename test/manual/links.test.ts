@@ -2,7 +2,8 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { describe, expect, it } from 'vitest';
 
-const PAGES = readdirSync('docs').map((page) => `docs/${page}`);
+const FILES = readdirSync('docs').map((file) => `docs/${file}`);
+const PAGES = FILES.filter((file) => file.endsWith('.md'));
 
 const matches = (text: string, pattern: RegExp) => Array.from(text.matchAll(pattern), ([, found]) => found!);
 const proseOf = (page: string) => readFileSync(page, 'utf8').replace(/^ *```.*?^ *```/gms, '');
@@ -34,7 +35,7 @@ describe.each(['README.md', 'CHANGELOG.md', ...PAGES])('%s', (page) => {
   });
 });
 
-it('the README lists every page', () => {
+it('the README lists every page and picture', () => {
   const readme = proseOf('README.md');
-  expect(PAGES.filter((page) => !readme.includes(`](${page})`))).toEqual([]);
+  expect(FILES.filter((file) => !readme.includes(`](${file})`))).toEqual([]);
 });
