@@ -31,7 +31,7 @@ export const command = configCommand('console')
   .description('show the whole system in a browser')
   .addOption(new Option('--port <port>', 'the port on loopback').default(0, 'any free one').argParser(parsePort))
   .addOption(stackOption())
-  .option('--read-only', 'refuse to pause, skip, redrive, discard or start a job')
+  .option('--read-only', 'refuse every action, such as a pause, a redrive or a backfill')
   .action((options: Options) =>
     withInstallation(options, async (installation) => {
       const signal = shutdownSignal();

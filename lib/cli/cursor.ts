@@ -13,6 +13,8 @@ import { paint, print } from './screen.ts';
 import { reportOrder, type SourceOptions, sourceCommand } from './source-commands.ts';
 import { parseStart } from './start.ts';
 
+const PLACES = 'now, earliest, a time, how long ago (2h), FILE:OFFSET or gtid:SET';
+
 export const command = new Command('cursor')
   .description('show or move the place where each source resumes')
   .addCommand(sourceCommand('show').description('show the saved cursors').action(show), { isDefault: true })
@@ -20,7 +22,7 @@ export const command = new Command('cursor')
     sourceCommand('set')
       .description("move a source's cursor; subscribers get a gap if that passes over changes")
       .usage('[options] [source] <place>')
-      .argument('[place]', 'now, earliest, a time, FILE:OFFSET or gtid:SET')
+      .argument('[place]', PLACES)
       .option(...YES)
       .action(set),
   )
@@ -91,7 +93,7 @@ function show(name: string | undefined, options: SourceOptions): Promise<void> {
 }
 
 function parsePlace(text: string | undefined): Start {
-  if (text === undefined) throw new UsageError('Name the place: now, earliest, a time, FILE:OFFSET or gtid:SET.');
+  if (text === undefined) throw new UsageError(`Name the place: ${PLACES}.`);
   const start = parseStart(text);
   try {
     if (typeof start === 'object' && 'gtid' in start) parseGtidSet(start.gtid);
