@@ -6,7 +6,9 @@ import type { SourceConfig } from '../config/types.ts';
 import { tableMatcher } from '../match/tables.ts';
 import { isUserTable } from '../match/user-tables.ts';
 import { type Change, hasRow } from '../model/change.ts';
+import { isPlaced } from '../model/cursor.ts';
 import { fileNumber } from '../model/position.ts';
+import { readBody } from '../model/row.ts';
 import { factsOf } from '../model/stop.ts';
 import { ownValue, streamKey } from '../model/stream-state.ts';
 import { qualifiedName, type TableDefinition, type TableName } from '../model/table.ts';
@@ -130,11 +132,24 @@ export async function search(setting: StreamSetting, query: Search, searching: S
     let unplaced: Hit[] = [];
     let order = 0;
     let first = 0;
+    const live = ownValue(cursors, source.name);
+    const startedAt = live && (isPlaced(live) ? live : live.movedFrom)?.startedAt;
+    const withRows = new Set<TableDefinition>();
+
+    /** Before the schema history begins, only earlier rows show that a `DROP … IF EXISTS` dropped anything. */
+    function mayBeOfNothing(change: Change, time: number): boolean {
+      const { op, table } = change;
+      if (op === 'gap' && table?.name === '*') return order === 0;
+      if (op !== 'ddl' || !table || time > (startedAt ?? Infinity)) return false;
+      const hadRows = [...withRows].some((each) => qualifiedName(each) === qualifiedName(table));
+      return !hadRows && /\bIF\s+EXISTS\b/i.test(readBody(change).get('sql') ?? '');
+    }
+
     await scanSource(setting, {
       source,
-      live: ownValue(cursors, source.name),
+      live,
       since,
-      capture: { table: isWanted, globs: query.tables, statements: false },
+      capture: { table: isWanted, statements: false },
       signal,
       rest,
       onShort: (time) => notes.add(`The binlogs of ${source.name} reach back only to ${new Date(time).toISOString()}.`),
@@ -142,7 +157,8 @@ export async function search(setting: StreamSetting, query: Search, searching: S
         noteTable(change.table);
         const isHit = matches(change);
         if (isHit === undefined) counts.unclear++;
-        if (!isHit) return;
+        if (change.table && hasRow(change.op)) withRows.add(change.table);
+        if (!isHit || mayBeOfNothing(change, entry.time / 1000)) return;
         const hit = { change: ownCopy(change), order: (order = Math.max(order, entry.time)) };
         hits.push(hit);
         if (key) unplaced.push(hit);

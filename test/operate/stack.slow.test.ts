@@ -10,6 +10,7 @@ import { createRoute } from '../../lib/route/route.ts';
 import { awsStore } from '../../lib/store/aws/store.ts';
 import type { Store } from '../../lib/store/store.ts';
 import { openTarget } from '../../lib/targets/open.ts';
+import { startOnlooker } from '../../lib/trace/onlooker.ts';
 import { exampleUnder } from '../aws/manual.ts';
 import type { Call } from '../support/aws-stand-ins.ts';
 import { type Workspace, workspace } from '../support/cli.ts';
@@ -37,7 +38,13 @@ function configWith(source: string): Config {
   return loadConfig(`${folder}/rowfan.yaml`);
 }
 
-const read = (config: Config) => (reader = startReader(config, 'shop', store, runtime, { flushInterval: 0 }));
+function read(config: Config) {
+  const setting = { config, stream: config.streams[0]!, store, runtime };
+  reader = startReader(config, 'shop', store, runtime, {
+    flushInterval: 0,
+    onlooker: (lease) => startOnlooker(setting, lease),
+  });
+}
 const command = (...args: string[]) => operator.ok(...args, ...STACK);
 const facts = (...args: string[]) => json(operator, ...args, ...STACK);
 
@@ -119,6 +126,7 @@ it('dead-letters', async () => {
   await command('dead-letters', 'redrive', 'billing', first.id);
   await command('dead-letters', 'discard', 'billing', second.id, '--yes');
   await receives(2, 'gap items');
+  expect((await facts('trace', 'shop.items', '--key', 'id=3')).subscriptions.billing.why).toContain('discarded');
   await statusSaying(/Healthy/);
 });
 

@@ -58,6 +58,7 @@ beforeAll(async () => {
   [a, b, webhook] = await Promise.all([startServer(), startServer({ gtid: false }), startWebhook()]);
   for (const shard of [a, b]) {
     await shard.sql(
+      'DROP DATABASE IF EXISTS shop',
       'CREATE DATABASE shop',
       'CREATE TABLE shop.orders (id BIGINT PRIMARY KEY, state VARCHAR(9), ssn VARCHAR(11))',
       'CREATE TABLE shop.notes (id INT PRIMARY KEY)',
