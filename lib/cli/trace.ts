@@ -1,29 +1,13 @@
-import { UsageError } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
 import { type TraceNews, traceRow } from '../operate/trace.ts';
+import { parseKey } from '../operate/trace-key.ts';
 import { parseTimeOrAge } from '../options/time.ts';
 import { type OperatingOptions, operatingCommand, withInstallation } from './operating.ts';
+import { collect } from './options.ts';
 import { changeLines } from './trace-view.ts';
 
 /** Where standard error is no terminal, a line of progress this often. */
 const PROGRESS_LINE_MS = 5000;
-
-/** A comma starts another pair only before a name and `=`, so most values may have one. The errors repeat no value. */
-function parseKey(texts: string[]): Record<string, string> {
-  const pairs = texts
-    .flatMap((text) => text.split(/,(?=\s*[^\s,=]+=)/))
-    .map((pair) => {
-      const [, name, value] = /^\s*([^=]*[^\s=])=(.*)$/s.exec(pair) ?? [];
-      if (name === undefined) throw new UsageError('A key is a column and its value, such as --key id=42.');
-      return [name, value!] as const;
-    });
-  if (pairs.length === 0) throw new UsageError('Say which row: --key id=42.');
-  const names = pairs.map(([name]) => name.toLowerCase());
-  const twice = names.find((name, at) => names.indexOf(name) < at);
-  if (twice)
-    throw new UsageError(`--key names ${twice} twice, and a row must match all of it. Trace one row at a time.`);
-  return Object.fromEntries(pairs);
-}
 
 function progressWriter() {
   const { stderr } = process;
@@ -44,11 +28,15 @@ function progressWriter() {
 export const command = operatingCommand('trace')
   .description('find the changes to one row, and what became of each in every subscription')
   .argument('<table>', 'database.table, which may have wildcards')
-  .option('--key <column=value>', 'the row; repeat it, or join several with commas', (text: string, all?: string[]) => [
-    ...(all ?? []),
-    text,
-  ])
+  .option('--key <column=value>', 'the row; repeat it, or join several with commas', collect)
   .option('--since <time>', 'how long ago (2h), or a time with its zone (default: 1h, and all of a folder)')
+  .addHelpText(
+    'after',
+    `
+Examples:
+  rowfan trace 'shop_*.orders' --key id=42 --since 2h
+  rowfan trace shop.items --key order_id=42,line=1 --stack rowfan`,
+  )
   .action((table: string, options: OperatingOptions & { key?: string[]; since?: string }) => {
     const since = options.since === undefined ? undefined : parseTimeOrAge(options.since, Date.now());
     const query = { table, key: parseKey(options.key ?? []), since };

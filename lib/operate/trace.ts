@@ -35,8 +35,8 @@ export interface TraceQuery {
 
 export type TraceNews =
   | { progress: { stream: string; source: string; fraction: number }[] }
-  /** `event` is JSON text, so that no digit is lost. */
-  | { change: { event: string; subscriptions: Record<string, Outcome> } }
+  /** `event` is JSON text, so that no digit is lost. `takers` are the subscriptions whose tables include its. */
+  | { change: { event: string; subscriptions: Record<string, Outcome>; takers: string[] } }
   | { note: string };
 
 /** The search refuses these too, by the tables' lineage. This keeps a sensitive value out of the question that is stored. */
@@ -99,11 +99,15 @@ async function judge(installation: Installation, stream: StreamConfig, found: Fo
     });
   }
 
+  const takers = config.subscriptions
+    .filter(({ streams }) => streams.includes(name))
+    .map((each) => ({ shown: shownName(each), takes: tableMatcher(each) }));
   const outcomes = await Promise.all(config.subscriptions.map(outcomesIn));
   return changes.map((change, i) => ({
     stream: name,
     change: asRead(facts, change, found.findings[i]!.at),
     order: found.findings[i]!.order,
+    takers: takers.filter(({ takes }) => !change.table || takes(change.table)).map(({ shown }) => shown),
     subscriptions: Object.fromEntries(config.subscriptions.map((each, at) => [shownName(each), outcomes[at]![i]!])),
   }));
 }
@@ -134,10 +138,9 @@ function whyNothing({ streams }: Config, { table, since }: TraceQuery, all: Foun
   return `No change to ${subject} was found ${span}.${hasServer || since !== undefined ? ' To look further back, give an earlier time.' : ''}`;
 }
 
-function untaken({ subscriptions }: Config, found: { stream: string; change: Change }[]): string[] {
-  const takers = subscriptions.map((each) => ({ streams: each.streams, takes: tableMatcher(each) }));
-  const names = found.flatMap(({ stream, change: { table } }) =>
-    table && !takers.some(({ streams, takes }) => streams.includes(stream) && takes(table)) ? qualifiedName(table) : [],
+function untaken(found: { takers: string[]; change: Change }[]): string[] {
+  const names = found.flatMap(({ takers, change: { table } }) =>
+    table && takers.length === 0 ? qualifiedName(table) : [],
   );
   return [...new Set(names)].map((name) => `No subscription takes ${name}.`);
 }
@@ -181,8 +184,9 @@ export async function* traceRow(
     const judged = await Promise.all(config.streams.map((stream, i) => judge(installation, stream, all[i]!)));
     const found = judged.flat().sort((a, b) => a.order - b.order);
     if (!found.some(({ change }) => hasRow(change.op))) tell({ note: whyNothing(config, query, all) });
-    for (const note of untaken(config, found)) tell({ note });
-    for (const { subscriptions, ...seen } of found) tell({ change: { event: eventText(seen), subscriptions } });
+    for (const note of untaken(found)) tell({ note });
+    for (const { subscriptions, takers, ...seen } of found)
+      tell({ change: { event: eventText(seen), subscriptions, takers } });
     const failures = all.flatMap((each) => each.failures);
     if (failures.length > 0) throw new RowfanError(failures.join('\n'));
   });

@@ -4,6 +4,7 @@ import { plural } from '../../lib/base/text.ts';
 import type { Tone } from '../../lib/monitor/states.ts';
 import type { Outcome } from '../../lib/operate/trace.ts';
 import { Empty, Message, StateBadge, subscriptionPath, To } from '../parts.tsx';
+import type { Found } from './use-trace.ts';
 
 const MOST_UNFOLDED = 10;
 /** In the order that they are listed in. */
@@ -17,10 +18,6 @@ const TONES: Record<Outcome['state'], Tone> = {
 const ORDER = Object.keys(TONES);
 
 type Entry = [name: string, outcome: Outcome];
-
-/** The reason names the config key that decided. */
-const ignoresTable = ([, { state, why }]: Entry) =>
-  state === 'skipped' && /^Not sent, by (stream|tables|tableRegex|exclude|excludeRegex):/.test(why);
 
 const List = ({ entries }: { entries: Entry[] }) => (
   <ul className="outcomes">
@@ -58,8 +55,9 @@ function Fold({ entries, children }: { entries: Entry[]; children: ReactNode }) 
 const tally = (entries: Entry[]) =>
   [...Map.groupBy(entries, ([, { state }]) => state)].map(([state, its]) => `${its.length} ${state}`).join(', ');
 
-export function Outcomes({ subscriptions, filter }: { subscriptions: Record<string, Outcome>; filter: string }) {
-  const all = Object.entries(subscriptions)
+export function Outcomes({ found, filter }: { found: Found; filter: string }) {
+  const ignoresTable = ([name]: Entry) => !found.takers.includes(name);
+  const all = Object.entries(found.subscriptions)
     .filter(([name]) => name.toLowerCase().includes(filter.toLowerCase()))
     .sort(([a, ofA], [b, ofB]) => ORDER.indexOf(ofA.state) - ORDER.indexOf(ofB.state) || a.localeCompare(b));
   // Whoever asks for a subscription by name wants its reason, whatever that is.

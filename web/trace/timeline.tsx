@@ -40,10 +40,10 @@ export function Timeline({ found }: { found: Found[] }) {
         {found
           .toSorted(newestFirst)
           .slice(0, most)
-          .map(({ event, subscriptions }) => (
-            <li key={event.id}>
-              <Change event={event} />
-              <Outcomes subscriptions={subscriptions} filter={filter.trim()} />
+          .map((each) => (
+            <li key={each.event.id}>
+              <Change event={each.event} />
+              <Outcomes found={each} filter={filter.trim()} />
             </li>
           ))}
       </ol>

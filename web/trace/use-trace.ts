@@ -7,6 +7,7 @@ import type { TraceForm } from './address.ts';
 export interface Found {
   event: ChangeEvent;
   subscriptions: Record<string, Outcome>;
+  takers: string[];
 }
 
 export interface Trace {
