@@ -13,6 +13,8 @@ export const theme = createTheme({
   // Locking the scroll writes a style element that has no nonce.
   components: {
     Modal: { defaultProps: { lockScroll: false, centered: true, closeButtonProps: { 'aria-label': 'Close' } } },
+    // It is a header element, which would count as a second banner.
+    ModalHeader: { defaultProps: { role: 'none' } },
   },
 });
 
