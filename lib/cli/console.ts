@@ -32,19 +32,15 @@ export const command = configCommand('console')
   .addOption(new Option('--port <port>', 'the port on loopback').default(0, 'any free one').argParser(parsePort))
   .addOption(stackOption())
   .option('--read-only', 'refuse every action, such as a pause, a redrive or a backfill')
-  .action((options: Options) =>
-    withInstallation(options, async (installation) => {
+  .action((options: Options) => {
+    const { port, readOnly = false, stack, config, state } = options;
+    return withInstallation(options, async (installation) => {
       const signal = shutdownSignal();
-      const { port, readOnly = false, stack, config, state } = options;
-      const served = await serveConsole({
-        port,
-        readOnly,
-        flags: { stack, config, state },
-        open: reopening(installation, options),
-      });
+      const open = reopening(installation, options);
+      const served = await serveConsole({ port, readOnly, flags: { stack, config, state }, open });
       process.stdout.write(`${served.url}\n`);
       process.stderr.write('Open that in a browser. Whoever has the URL sees what you see. Ctrl-C ends it.\n');
       if (!signal.aborted) await once(signal, 'abort');
       await served.close();
-    }),
-  );
+    });
+  });

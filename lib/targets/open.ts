@@ -9,13 +9,12 @@ import type { Target } from './target.ts';
 
 /** Loads the target's code. Fails at once for what no retry would mend, such as a missing secret. */
 export async function openTarget<Kind extends TargetKind>(
-  subscription: FormatConfig &
-    Settings & { name: string; concurrency: number; deliver: TargetConfig<Kind> & TargetConfig },
+  subscription: FormatConfig & Settings & { name: string; deliver: TargetConfig<Kind> & TargetConfig },
   store: Store,
   runtime: Runtime,
   host: Pick<OpenContext, 'deployed' | 'stopping'>,
 ): Promise<Target> {
-  const { name, hasShards = false, concurrency } = subscription;
+  const { name, hasShards = false } = subscription;
   const deliver: TargetConfig<Kind> = subscription.deliver;
   const { open } = await TARGETS[deliver.kind].load();
   try {
@@ -24,7 +23,6 @@ export async function openTarget<Kind extends TargetKind>(
       format: formatOf(subscription),
       traits: traitsOf(subscription),
       hasShards,
-      concurrency,
       store,
       runtime,
       ...host,

@@ -87,7 +87,6 @@ export interface OpenContext {
   format: Format;
   traits: Traits;
   hasShards: boolean;
-  concurrency: number;
   store: Store;
   runtime: Runtime;
   /** On AWS, and not under `rowfan run`. */

@@ -21,6 +21,7 @@ const USES: Record<string, string[]> = {
   'import canal': ['canal --time-zone UTC --config imported.yaml'],
   status: [''],
   trace: ['shop.orders --key id=1'],
+  console: ['--stack unreachable'],
   'smoke-test': ['--stack unreachable'],
   pause: ['billing'],
   resume: ['billing'],

@@ -9,7 +9,7 @@ import {
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import { checkBlobKey } from '../limits.ts';
 import type { Blobs } from '../store.ts';
-import { clientSettings, explain, overallTimeout } from './calls.ts';
+import { explain, overallTimeout, s3Settings } from './calls.ts';
 import type { Deployment } from './deployment.ts';
 
 const TIMEOUT = 30_000;
@@ -19,9 +19,7 @@ const SLOWEST_BYTES_PER_MS = 2000;
 const URL_SECONDS = 7 * 86_400;
 
 export function s3Blobs({ bucket: Bucket, region }: Deployment): Blobs {
-  // An endpoint other than AWS's seldom has a host name for each bucket.
-  const forcePathStyle = Boolean(process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL);
-  const client = new S3Client({ ...clientSettings(region, TIMEOUT), forcePathStyle });
+  const client = new S3Client(s3Settings(region, TIMEOUT));
   const limited = (requestTimeout = TIMEOUT) => ({ requestTimeout, abortSignal: overallTimeout(requestTimeout) });
 
   async function call<T>(action: string, key: string, send: () => Promise<T>): Promise<T> {

@@ -10,6 +10,12 @@ export const clientSettings = (region: string, attemptTimeout: number) => ({
   requestHandler: { connectionTimeout: 3000, requestTimeout: attemptTimeout, throwOnRequestTimeout: true },
 });
 
+/** An endpoint other than AWS's seldom has a host name for each bucket. */
+export const s3Settings = (region: string, attemptTimeout: number) => ({
+  ...clientSettings(region, attemptTimeout),
+  forcePathStyle: Boolean(process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL),
+});
+
 /** The SDK's timeout ends when the headers arrive, so this covers a response that stalls after them. */
 export const overallTimeout = (attemptTimeout: number): AbortSignal =>
   AbortSignal.timeout(attemptTimeout * ATTEMPTS + 5000);

@@ -2,7 +2,7 @@ import { PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import pLimit from 'p-limit';
 import { allSettled } from '../../base/settled.ts';
 import type { Offer } from '../../formats/format.ts';
-import { clientSettings, overallTimeout } from '../../store/aws/calls.ts';
+import { overallTimeout, s3Settings } from '../../store/aws/calls.ts';
 import { calling } from '../aws.ts';
 import type { Open } from '../spec.ts';
 import { type PlannedObject, planObjects } from './objects.ts';
@@ -15,10 +15,8 @@ const CONTENT_TYPES = { jsonl: 'application/x-ndjson', parquet: 'application/vnd
 
 export const open: Open<S3Options> = async ({ bucket: Bucket, prefix, as, region }, { subscription, format }) => {
   const client = new S3Client({
-    ...clientSettings(region ?? process.env.AWS_REGION ?? 'us-east-1', ATTEMPT),
+    ...s3Settings(region ?? process.env.AWS_REGION ?? 'us-east-1', ATTEMPT),
     followRegionRedirects: true,
-    // An endpoint other than AWS's seldom has a host name for each bucket.
-    forcePathStyle: Boolean(process.env.AWS_ENDPOINT_URL_S3 ?? process.env.AWS_ENDPOINT_URL),
   });
   const subject = { service: 'S3', resource: `s3://${Bucket}/${prefix}`, action: 's3:PutObject' } as const;
   const parquet = as === 'parquet' ? await import('hyparquet-writer') : undefined;
