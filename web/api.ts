@@ -1,5 +1,5 @@
 // Calls the operations of lib/console/api.ts, with their types.
-import { useMutation, useQuery, useQueryClient } from '@tanstack/react-query';
+import { useQuery } from '@tanstack/react-query';
 import type { Api } from '../lib/console/api.ts';
 import type { Operation } from '../lib/console/operation.ts';
 
@@ -66,15 +66,6 @@ export async function* follow<Name extends Named<'feed'>>(name: Name, input: Inp
 
 export const useAnswer = <Name extends Named<'query'>>(name: Name, input: InputOf<Name>, refetchInterval?: number) =>
   useQuery({ queryKey: [name, input], queryFn: ({ signal }) => call(name, input, signal), refetchInterval });
-
-/** Whatever is on the screen is asked for again afterwards. */
-export function useAction<Name extends Named<'action'>>(name: Name) {
-  const client = useQueryClient();
-  return useMutation({
-    mutationFn: (input: InputOf<Name>) => call(name, input),
-    onSettled: () => client.invalidateQueries(),
-  });
-}
 
 /** It goes on in a hidden tab, so that the charts have no hole. */
 export const useOverviewQuery = () =>

@@ -53,7 +53,7 @@ const SUBSCRIPTIONS = {
     description: 'Prints a label for each paid order, and may miss none',
     tables: ORDERS,
     where: "status = 'paid'",
-    // biome-ignore lint/suspicious/noThenProperty: it is the config's key.
+    // oxlint-disable-next-line unicorn/no-thenable -- it is the config's key.
     retry: { then: 'block' },
   },
 };

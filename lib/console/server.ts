@@ -94,7 +94,9 @@ export async function serveConsole({ port, readOnly, flags, open }: ConsoleOptio
     const results = operation.run(context, input);
     if (Symbol.asyncIterator in results) return sendFeed(results, response, context);
     const result = await results.finally(() => operation.kind === 'action' && overview.forget());
-    response.writeHead(200, { 'content-type': 'application/json' }).end(JSON.stringify(result));
+    // Before the head, so that a failure here can still be answered.
+    const json = JSON.stringify(result);
+    response.writeHead(200, { 'content-type': 'application/json' }).end(json);
   }
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {

@@ -8,7 +8,7 @@ import { type Broken, brokenText } from './local-config.ts';
 import { readStatus } from './status.ts';
 
 /** What the config lacks of what the store has, or of what was meant. */
-export const configProblems = (broken: Broken[], leftovers: Leftover[]): Problem[] => [
+const configProblems = (broken: Broken[], leftovers: Leftover[]): Problem[] => [
   ...broken.map((each) => ({ subject: `file/${each.file}`, message: brokenText(each) })),
   ...leftovers
     .filter(isStranded)

@@ -26,13 +26,20 @@ type Search = typeof recentChanges;
 
 /** Keeps each answer for a minute, so that typing does not search again. */
 export function remembering(search: Search): Search {
-  const answers = new Map<string, { until: number; seen: Promise<Seen[]> }>();
-  return (installation, query, signal) => {
+  const answers = new Map<string, { until: number; seen: Promise<Seen[]>; signal: AbortSignal }>();
+  return async function recent(installation, query, signal): Promise<Seen[]> {
     const { clock } = installation.runtime;
     for (const [key, { until }] of answers) if (until <= clock.monotonic()) answers.delete(key);
-    const key = JSON.stringify([query.stream, query.tables]);
-    if (answers.has(key)) return answers.get(key)!.seen;
-    const answer = { until: Number.POSITIVE_INFINITY, seen: search(installation, query, signal) };
+    const sensitive = installation.config.streams.map((stream) => stream.sensitive);
+    const key = JSON.stringify([query.stream, query.tables, sensitive]);
+    const known = answers.get(key);
+    // A search ends with the page that began it, and this one may still want it.
+    if (known)
+      return known.seen.catch((error: unknown) => {
+        if (!known.signal.aborted || signal.aborted) throw error;
+        return recent(installation, query, signal);
+      });
+    const answer = { until: Number.POSITIVE_INFINITY, seen: search(installation, query, signal), signal };
     answers.set(key, answer);
     // One that was cut short may lack something.
     answer.seen.then(

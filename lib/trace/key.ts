@@ -64,7 +64,10 @@ export const keyColumn = (table: TableDefinition, name: string): Column | undefi
   );
 
 /** Gives the function that is asked about one source's changes, in order. Undefined means that a row image cannot tell. */
-export function rowMatcher(key: Key): (change: Change) => boolean | undefined {
+export function rowMatcher(
+  key: Key,
+  hidden: (table: TableDefinition) => Set<string>,
+): (change: Change) => boolean | undefined {
   const testsByTable = new WeakMap<TableDefinition, Map<string, Test> | null>();
   /** By table: the row as it was last seen, where the key names only one. */
   const lastSeen = new Map<string, Image>();
@@ -92,7 +95,8 @@ export function rowMatcher(key: Key): (change: Change) => boolean | undefined {
     if (fits(tests, match) === false) return !!set && fits(tests, new Map([...match, ...set])) !== false;
     // Only whole numbers have one spelling.
     const differs = (json: string, own = json) => own !== json && /^"?\d+"? ("?\d+"?|null)$/.test(`${json} ${own}`);
-    return ![...match].some(([name, json]) => differs(json, row?.get(name)));
+    // To show only the cascades that fit a hidden column would tell its value.
+    return ![...match].some(([name, json]) => differs(json, row?.get(name)) && !hidden(table).has(name));
   }
 
   return (change) => {

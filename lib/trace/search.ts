@@ -3,6 +3,7 @@
 import { UsageError } from '../base/errors.ts';
 import { plural } from '../base/text.ts';
 import type { SourceConfig } from '../config/types.ts';
+import { columnPattern } from '../match/columns.ts';
 import { tableMatcher } from '../match/tables.ts';
 import { isUserTable } from '../match/user-tables.ts';
 import { type Change, hasRow } from '../model/change.ts';
@@ -111,6 +112,15 @@ export async function search(setting: StreamSetting, query: Search, searching: S
     return isRead(table);
   }
 
+  /** An asked table may later have got such a name, which makes its columns sensitive too. */
+  const scoped = stream.sensitive.map(([pattern]) => columnPattern(pattern)).filter((each) => each.tables);
+  const isForLineage = (table: TableName) =>
+    table.name !== '*' &&
+    !isAsked(table) &&
+    isUserTable(table) &&
+    isRead(table) &&
+    scoped.some((each) => each.appliesTo(table));
+
   /** It throws before any row is compared by a hidden column. */
   function requireOpenKey(table: TableDefinition): void {
     const hidden = veil.hidden(table);
@@ -128,7 +138,7 @@ export async function search(setting: StreamSetting, query: Search, searching: S
   async function searchSource(source: SourceConfig): Promise<void> {
     const files = 'binlogs' in source ? (await filesInFolder(source.binlogs)).map(fileNumber) : undefined;
     const since = query.since ?? (files ? undefined : now - DEFAULT_SPAN);
-    const matches = key ? rowMatcher(key) : ({ op }: Change) => hasRow(op);
+    const matches = key ? rowMatcher(key, veil.hidden) : ({ op }: Change) => hasRow(op);
     let unplaced: Hit[] = [];
     let order = 0;
     let first = 0;
@@ -149,11 +159,12 @@ export async function search(setting: StreamSetting, query: Search, searching: S
       source,
       live,
       since,
-      capture: { table: isWanted, statements: false },
+      capture: { table: (table) => isWanted(table) || isForLineage(table), statements: false },
       signal,
       rest,
       onShort: (time) => notes.add(`The binlogs of ${source.name} reach back only to ${new Date(time).toISOString()}.`),
       onChange(change, entry) {
+        if (change.table && isForLineage(change.table)) return veil.learn(change.table);
         noteTable(change.table);
         const isHit = matches(change);
         if (isHit === undefined) counts.unclear++;

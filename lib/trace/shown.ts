@@ -9,7 +9,7 @@ import { hiddenColumns, withoutColumns, withoutValues } from '../reader/conceal.
 export interface Veil {
   /** Learns the names that a table's hidden columns had, since earlier changes are under those. */
   learn(table: TableDefinition): void;
-  hidden(table: TableDefinition): Set<string>;
+  hidden(this: void, table: TableDefinition): Set<string>;
   /** `sql` stays only if it is asked for and the stream has nothing to hide, since a statement can show any table. */
   show(change: Change, withSql?: boolean): Change;
 }
@@ -18,6 +18,7 @@ export function veilOf({ sensitive }: StreamConfig): Veil {
   const byPattern = hiddenColumns(sensitive.map(([pattern]) => pattern));
   /** By a table's name. All in lower case. */
   const learned = new Map<string, Set<string>>();
+  const seen = new WeakSet<TableDefinition>();
   const keyOf = (table: Parameters<typeof qualifiedName>[0]) => qualifiedName(table).toLowerCase();
 
   function hidden(table: TableDefinition): Set<string> {
@@ -29,6 +30,8 @@ export function veilOf({ sensitive }: StreamConfig): Veil {
   return {
     hidden,
     learn(table) {
+      if (seen.has(table)) return;
+      seen.add(table);
       const columns = table.columns.filter(({ name }) => byPattern(table).has(name));
       const names = columns.flatMap(({ name, formerNames = [] }) => [name, ...formerNames]);
       for (const key of [table, ...(table.formerNames ?? [])].map(keyOf))

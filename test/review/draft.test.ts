@@ -155,3 +155,18 @@ test('a search is used for a minute, unless it failed or was cut short', async (
   await previewDraft(asker, draftOf({}), recent);
   expect(search).toHaveBeenCalledTimes(4);
 });
+
+test('a shared search outlives the page that began it, but not a change to what is sensitive', async () => {
+  const asker = setUp();
+  const leaving = new AbortController();
+  const search = vi.fn(async () => users(1)).mockRejectedValueOnce(new Error('Aborted.'));
+  const recent = remembering(search);
+  const first = recentTables({ ...asker, signal: leaving.signal }, 'shop', recent);
+  const second = recentTables(asker, 'shop', recent);
+  leaving.abort();
+  await expect(first).rejects.toThrow('Aborted.');
+  expect(await second).toHaveLength(1);
+  asker.installation.config.streams[0]!.sensitive.push(['email', []]);
+  await recentTables(asker, 'shop', recent);
+  expect(search).toHaveBeenCalledTimes(3);
+});

@@ -241,6 +241,14 @@ it('follows a sensitive column through a rename, and says how far the binlogs re
   await expect(trace({ code: SSN })).rejects.toThrow('sensitive');
   expect((await trace({ id: '42' })).changes.at(-1)!.event).toMatchObject({ source: 'a', op: 'update', changed: [] });
 
+  await b.sql(
+    'CREATE TABLE shop.staging (id INT PRIMARY KEY, ssn VARCHAR(11))',
+    `INSERT INTO shop.staging VALUES (1, '${SSN}')`,
+    'RENAME TABLE shop.orders TO shop.former, shop.staging TO shop.orders',
+  );
+  expect((await trace({ id: '1' }, local, 'shop.staging')).changes[0]!.event.after).toEqual({ id: 1 });
+  await expect(trace({ ssn: SSN }, local, 'shop.staging')).rejects.toThrow('sensitive');
+
   await b.sql('FLUSH BINARY LOGS');
   await until('the purge', async () => {
     await b.sql("PURGE BINARY LOGS TO 'binlog.000002'");
