@@ -8,6 +8,8 @@ export type Owner = NonNullable<StreamState['owner']>;
 export interface Lease {
   /** The item as it was last written. */
   state(): StreamState;
+  /** If the holder before did not release it: the wall time at which that one's ran out. */
+  readonly lapsedAt: number | undefined;
   /** Aborts when another reader has taken over. */
   readonly lost: AbortSignal;
   /** Writes the item, which also renews the lease. Writes take turns, and `change` runs when it is this one's. */
@@ -66,12 +68,14 @@ export async function tryLease(
   const state = { ...found, version: STREAM_FORMAT, owner, epoch: found.epoch + 1, updatedAt: clock.now() };
   const askedAt = clock.monotonic();
   const revision = await meta.put(streamKey(stream), state, item?.revision);
-  return revision === undefined ? undefined : hold(claimant, { state, revision, renewedAt: askedAt });
+  const lapsedAt = holder ? found.updatedAt + LEASE_MS : undefined;
+  return revision === undefined ? undefined : hold(claimant, { state, revision, renewedAt: askedAt }, lapsedAt);
 }
 
 function hold(
   { stream, owner, meta, clock }: Claimant,
   held: { state: StreamState; revision: string; renewedAt: number },
+  lapsedAt: number | undefined,
 ): Lease {
   const key = streamKey(stream);
   const lost = new AbortController();
@@ -93,6 +97,7 @@ function hold(
 
   return {
     state: () => held.state,
+    lapsedAt,
     lost: lost.signal,
     isFresh: () => clock.monotonic() - held.renewedAt < LEASE_MS,
     write(change) {

@@ -3,11 +3,13 @@ import { backOff } from '../base/clock.ts';
 import { messageOf } from '../base/errors.ts';
 import type { Runtime } from '../base/runtime.ts';
 import type { Config } from '../config/types.ts';
+import { NO_HASH_KEY } from '../rules/events.ts';
 import { mostCopied, unpackFrom } from '../store/packing.ts';
 import type { Handler, Message, Store } from '../store/store.ts';
 import { hashKeysOf } from './hash-keys.ts';
 import { type RoutedMessage, sendRouted } from './outgoing.ts';
 import { createRouter } from './router.ts';
+import { noteWithheld } from './withheld.ts';
 
 const FIRST_RETRY = 1000;
 const LONGEST_RETRY = 30_000;
@@ -71,6 +73,9 @@ export function createRoute(config: Config, store: Store, runtime: Runtime): Han
   }
 
   async function send(messages: RoutedMessage[]): Promise<void> {
+    for (const { batch, routed } of messages)
+      for (const { subscription, gaps } of routed)
+        if (gaps.some((gap) => gap.endsWith(NO_HASH_KEY))) await noteWithheld(store.meta, subscription, batch);
     await sendRouted(store, config.subscriptions, messages);
     messages.forEach(reportGaps);
   }

@@ -9,6 +9,7 @@ import type { Change } from '../model/change.ts';
 import { idOf } from '../model/event.ts';
 import { CURSOR_PREFIX, partitionOf } from '../model/groups.ts';
 import { readGroups } from '../route/layout.ts';
+import { readWithheld, type Span } from '../route/withheld.ts';
 import type { Store } from '../store/store.ts';
 
 const MOST_TRIES = 3;
@@ -34,6 +35,7 @@ export interface Deliveries {
   /** Some held changes moved while they were read. */
   isShifting: boolean;
   discards: Discard[];
+  withheld: Map<string, Span[]>;
 }
 
 /** The same for an event and its halves and copies, whatever groups it was split over. */
@@ -100,6 +102,7 @@ export async function readDeliveries(
     if (aside.isShifting && tries < MOST_TRIES) continue;
     const hasStored = [...cursors.values()].some(({ backlog }) => backlog && backlog.next > backlog.first);
     const discards = await readDiscards(store.meta, name);
-    return { pause, groups, cursors, isDrained: queued === 0 && !hasStored, ...aside, discards };
+    const withheld = await readWithheld(store.meta, name, stream);
+    return { pause, groups, cursors, isDrained: queued === 0 && !hasStored, ...aside, discards, withheld };
   }
 }

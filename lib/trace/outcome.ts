@@ -9,6 +9,7 @@ import { listHalf } from '../model/ids.ts';
 import type { Replay } from '../model/job.ts';
 import type { Start } from '../model/position.ts';
 import { ownValue, type StreamState } from '../model/stream-state.ts';
+import { LIVE_FEED } from '../route/withheld.ts';
 import { changeId, type Deliveries } from './deliveries.ts';
 import { definedThen, type Read, readsOf, type Unread } from './readings.ts';
 import type { Definition, Place, StreamRecord } from './record.ts';
@@ -56,6 +57,10 @@ const byRule = ({ routing }: Case) =>
     'skipped',
     routing.isGap ? `It gets a gap in its place. ${routing.reason}.` : `Not sent, by ${routing.reason}.`,
   );
+
+const mayBeWithheld = (facts: Case, feed: string): boolean =>
+  !!facts.routing.isHashed &&
+  (facts.deliveries.withheld.get(feed) ?? []).some(([from, to]) => from <= timeOf(facts) && timeOf(facts) <= to);
 
 /** These hold whatever the rules were. */
 function setAside(facts: Case): Outcome | undefined {
@@ -156,13 +161,13 @@ const replaysOf = ({ stream, subscription }: Case) =>
 
 function byReplay(facts: Case): Outcome | undefined {
   const { stream, subscription, definition, change, routing } = facts;
-  const { source, sequence } = change.transaction;
-  const { rulesSince } = definedThen(stream.record, subscription.name, definition, source);
+  const { sequence } = change.transaction;
+  const { rulesSince } = definedThen(stream.record, subscription.name, definition, change.transaction);
   const time = timeOf(facts);
   const replay = replaysOf(facts).find(({ id, from, to = Infinity, submittedAt, ended, place }) => {
     const isCut = (ended && ended.state !== 'finished') || place?.error !== undefined;
     if (time < (isCut ? submittedAt : from) || time > Math.min(to, ended?.at ?? to)) return false;
-    if (submittedAt < rulesSince) return false;
+    if (submittedAt < rulesSince || mayBeWithheld(facts, id)) return false;
     return hasPassed(facts, { sequence, isAhead: !ended }, !routing.lacksHashKey, ({ jobs }) => {
       const last = jobs.find((job) => job.id === id && job.stream === stream.name)?.sequences[laneOf(facts)];
       // On another timeline, positions do not compare.
@@ -199,7 +204,7 @@ function heldByReplay(facts: Case): Outcome | undefined {
 function afterRead(facts: Case, read: Read): Outcome {
   const { stream, subscription, definition, deliveries, change, routing } = facts;
   const { source, position } = change.transaction;
-  const then = definedThen(stream.record, subscription.name, definition, source, read);
+  const then = definedThen(stream.record, subscription.name, definition, change.transaction, read);
   const [sameRules, sameGroups, sameTarget] = then.same;
   const isSkipped = stream.repairs.some(
     ({ at, skip, ...repair }) => repair.source === source && skip === position && at.server === facts.at.server,
@@ -224,6 +229,11 @@ function afterRead(facts: Case, read: Read): Outcome {
     return without('before-start', `Its rules were different then, so whether it was sent is not known. ${today}`);
   }
   if (routing.events.length === 0) return byRule(facts);
+  if (mayBeWithheld(facts, LIVE_FEED))
+    return without(
+      'skipped',
+      'The hash key could not be read about then, and gaps went in place of rows. A replay would send it.',
+    );
 
   const doubts = [
     routing.lacksHashKey &&

@@ -92,18 +92,22 @@ export function definedThen(
   { eras }: StreamRecord,
   name: string,
   present: Definition,
-  source: string,
+  { source, time }: Transaction,
   read?: Read,
 ): DefinedThen {
   const own = eras.filter(({ definitions }) => Object.hasOwn(definitions, name));
   const then = read ? own.findLastIndex((era) => !isBeforeEra(read, source, era)) : -1;
+  // A group that already has a cursor drops, as repeats, all that it passed under the era before.
+  const isUnsure = (era: Era, at: number) =>
+    Date.parse(time) <= (era.unsureUntil ?? 0) && own[at - 1]?.definitions[name];
+  const surely = own.findLastIndex((era, at) => at <= then && !isUnsure(era, at));
   const lastOther = present.map((mark, part) =>
     own.findLastIndex(({ definitions }) => definitions[name]?.[part] !== mark),
   );
   const isRecorded = !!read && eras.length > 0 && !isBeforeEra(read, source, eras[0]!);
   return {
     isAbsent: isRecorded && !own[then]?.definitions[name],
-    same: lastOther.map((other) => then > other),
+    same: lastOther.map((other) => surely > other),
     rulesSince: own[lastOther[0]! + 1]?.at ?? Infinity,
   };
 }

@@ -33,6 +33,8 @@ export interface Era {
   at: number;
   /** By source, the lowest sequence and the commit time before it. A source that had no cursor is absent. */
   from: Record<string, [sequence: string, time: number]>;
+  /** The reader before died, and may have sent what was committed up to this time, beyond `from`. */
+  unsureUntil?: number | undefined;
   /** Only those that differ from the era before. Null for a subscription that has left. */
   definitions: Record<string, Definition | null>;
 }
@@ -80,6 +82,8 @@ export function definitionsOf({ subscriptions }: Config, stream: StreamConfig): 
         mirror,
         changed,
         columns?.include,
+        // Queued rows that a new hash applies to may become gaps.
+        columns?.mask.filter(([, mask]) => mask === 'hash'),
       );
       return [each.name, [rules, groupsMark(each, stream.name), mark(deliver)]];
     });
@@ -103,7 +107,7 @@ export function noteDefinitions(
   { eras }: StreamRecord,
   present: Record<string, Definition>,
   cursors: Record<string, SourceCursor>,
-  at: number,
+  times: Pick<Era, 'at' | 'unsureUntil'>,
 ): void {
   const before = definitionsAfter(eras);
   const changed = Object.keys({ ...before, ...present })
@@ -111,7 +115,7 @@ export function noteDefinitions(
     .filter(([name, definition]) => String(definition) !== String(ownValue(before, name) ?? null));
   if (changed.length === 0) return;
   const from = Object.fromEntries(Object.entries(cursors).map(([source, cursor]) => [source, lowestOf(cursor)]));
-  eras.push({ at, from, definitions: Object.fromEntries(changed) });
+  eras.push({ ...times, from, definitions: Object.fromEntries(changed) });
   if (eras.length > MOST_ERAS) eras.splice(0, 2, { ...eras[1]!, definitions: definitionsAfter(eras.slice(0, 2)) });
 }
 

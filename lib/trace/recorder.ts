@@ -41,7 +41,7 @@ export function createRecorder({ config, stream, store, runtime }: StreamSetting
       const [{ cursors }, now] = [lease.state(), runtime.clock.now()];
       atStart = cursors;
       edits.push((record) => {
-        noteDefinitions(record, definitionsOf(config, stream), cursors, now);
+        noteDefinitions(record, definitionsOf(config, stream), cursors, { at: now, unsureUntil: lease.lapsedAt });
         for (const { name } of stream.sources) noteCursor(record, name, ownValue(cursors, name));
       });
       return save();

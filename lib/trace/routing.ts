@@ -1,7 +1,7 @@
 // What today's rules make of a change. It is worked out beside the real row, and holds none of its values.
 import type { SubscriptionConfig } from '../config/types.ts';
 import { findColumn, parseWhere } from '../match/where.ts';
-import type { Change } from '../model/change.ts';
+import { type Change, hasRow } from '../model/change.ts';
 import { idOf } from '../model/event.ts';
 import { sequenceOf } from '../model/ids.ts';
 import { readBody } from '../model/row.ts';
@@ -22,16 +22,21 @@ export interface Routing {
   events: { id: string; sequence: string; group: number }[];
   /** It gets a gap instead, and `reason` is a sentence. */
   isGap?: true;
+  /** Route needs the hash key to send it. */
+  isHashed?: true | undefined;
   /** The hash key that decides the groups was not at hand, so they and any halves are made up. */
   lacksHashKey?: true | undefined;
 }
 
 const NO_KEY = 'not at hand';
 
-function isGroupedByHash(subscription: SubscriptionConfig, stream: string, { table }: Change): boolean {
-  if (!table) return false;
-  const view = viewOf(rulesOf(subscription, stream), table);
-  return groupingOf(subscription, view.table).columns?.some((name) => view.treatments.get(name) === 'hash') ?? false;
+function hashingOf(subscription: SubscriptionConfig, stream: string, { table, op }: Change) {
+  if (!table) return {};
+  const { table: shown, treatments } = viewOf(rulesOf(subscription, stream), table);
+  return {
+    isHashed: (hasRow(op) && [...treatments.values()].includes('hash')) || undefined,
+    isGroupedByHash: groupingOf(subscription, shown).columns?.some((name) => treatments.get(name) === 'hash'),
+  };
 }
 
 /** A deployed reader may not read hash keys, so only a local search `readsKeys`. */
@@ -61,8 +66,9 @@ export async function openRouting({ config, stream, runtime }: StreamSetting, ve
       return { reason: said.replace(/\.$/, ''), events: [], isGap: true };
     }
     const events = own.map(({ event, group }) => ({ id: idOf(event), sequence: sequenceOf(event), group }));
-    const lacksKey = keys.get(subscription.name) === NO_KEY && isGroupedByHash(subscription, stream.name, change);
-    return { reason, events: events.sort((a, b) => (a.id < b.id ? -1 : 1)), lacksHashKey: lacksKey || undefined };
+    const { isHashed, isGroupedByHash } = hashingOf(subscription, stream.name, change);
+    const lacksHashKey = (isGroupedByHash && keys.get(subscription.name) === NO_KEY) || undefined;
+    return { reason, events: events.sort((a, b) => (a.id < b.id ? -1 : 1)), isHashed, lacksHashKey };
   }
 
   return (real: Change): Record<string, Routing> => {
