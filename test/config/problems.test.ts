@@ -24,7 +24,7 @@ test('every problem of every file is listed at once, with its line and fix', () 
   expect(message).toBe(`The config has 6 problems:
   rowfan.yaml:5: streams.shop.sources.db.url: The environment variable DB_HOST is not set. Set it, or write \${DB_HOST:-default}.
   rowfan.yaml:6: streams.shop.sources.db.pasword: Unknown key. Did you mean "password"?
-  subscriptions/team.yaml:2: subscriptions.team: "deliver" is missing. Give exactly one of webhook, queue, sqs, lambda, sns, kinesis, eventbridge, s3, kafka, file, stdout, such as "deliver: { stdout: {} }".
+  subscriptions/team.yaml:2: subscriptions.team: "deliver" is missing. Give exactly one of webhook, queue, sqs, lambda, sns, kinesis, eventbridge, s3, kafka, mysql, postgres, file, stdout, such as "deliver: { stdout: {} }".
   subscriptions/team.yaml:3: subscriptions.team.stream[0]: There is no stream "shpo". Did you mean "shop"?
   subscriptions/team.yaml:6: subscriptions.team.ops[1] is "updat": Did you mean "update"?
   subscriptions/team.yaml:7: subscriptions.team.mirror: A mirror follows rows into and out of "where". Add one, or remove "mirror".`);
