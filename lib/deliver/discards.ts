@@ -12,6 +12,8 @@ const MOST_MARKS = 10_000;
 export interface Discard {
   version: number;
   letter: string;
+  /** Wall time, in milliseconds. */
+  at: number;
   /** The earliest and the latest commit time of its events, in milliseconds. */
   from: number;
   to: number;
@@ -19,10 +21,15 @@ export interface Discard {
   marks?: string[] | undefined;
 }
 
-export async function noteDiscard(meta: Meta, subscription: string, { id, changes }: DeadLetter): Promise<void> {
+export async function noteDiscard(
+  meta: Meta,
+  subscription: string,
+  { id, changes }: DeadLetter,
+  at: number,
+): Promise<void> {
   const times = changes.map(({ transaction }) => Date.parse(transaction.time)).sort((a, b) => a - b);
   const marks = changes.length <= MOST_MARKS ? changes.map((change) => markOf(idOf(change))) : undefined;
-  const discard: Discard = { version: VERSION, letter: id, from: times[0] ?? 0, to: times.at(-1) ?? 0, marks };
+  const discard: Discard = { version: VERSION, letter: id, at, from: times[0] ?? 0, to: times.at(-1) ?? 0, marks };
   await meta.put({ partition: partitionOf(subscription), name: PREFIX + id }, discard, undefined);
 }
 

@@ -48,7 +48,7 @@ export async function discardDeadLetter(store: Store, subscription: string, id: 
   const order = { id, action: 'discard' } as const;
   const key = heldFolder(subscription, letter.group) + gapsName(order);
   await putChanges(store.blobs, key, gapsFor(letter, 'discard', clock.now()));
-  await noteDiscard(store.meta, subscription, letter);
+  await noteDiscard(store.meta, subscription, letter, clock.now());
   await placeOrder(store, subscription, letter.group, order, clock);
   await deleteDeadLetter(store, subscription, id);
 }

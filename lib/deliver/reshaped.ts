@@ -15,9 +15,12 @@ export interface Reshaped {
 
 const timeOf = ({ transaction }: Change) => Date.parse(transaction.time);
 
+/** The halves of a list go on with a dot. Those of a key change do not, and `trace` works them out. */
+const isReshaped = ({ half }: Change, [first]: Change[]) => !first || first.half[half.length] === '.';
+
 /** `lists` has what came of each of `changes`, from the first. */
 export function withReshaped(before: Reshaped | undefined, changes: Change[], lists: Change[][]): Reshaped | undefined {
-  const places = [...lists.keys()].filter((at) => lists[at]![0]?.half !== changes[at]!.half);
+  const places = [...lists.keys()].filter((at) => isReshaped(changes[at]!, lists[at]!));
   if (places.length === 0) return before;
   const added = places
     .slice(-MOST_RESHAPED)

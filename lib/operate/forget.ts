@@ -7,6 +7,7 @@ import { ownValue, STREAM_FORMAT, type StreamState, streamKey } from '../model/s
 import { stateOf } from '../reader/lease.ts';
 import type { OperatedStore } from '../store/inventory.ts';
 import type { Store } from '../store/store.ts';
+import { noteForgotten } from '../trace/recorder.ts';
 import type { Installation } from './installation.ts';
 import { lastGoodKey } from './last-good.ts';
 import { findLeftovers, holdingsText, isStranded, type Leftover, partitionFor } from './leftovers.ts';
@@ -69,6 +70,8 @@ async function requireUnused(store: Store, { kind, name, storedAs }: Leftover, n
 async function deleteLeftover(store: OperatedStore, clock: Clock, leftover: Leftover): Promise<void> {
   const { kind, storedAs, queues } = leftover;
   const { meta, blobs, inventory } = store;
+  const streams = kind === 'subscription' ? [...(await readRegister(meta, 'stream')).keys()] : [];
+  for (const stream of streams) await noteForgotten(meta, stream, storedAs, clock.now());
   for (const queue of queues) await inventory.deleteQueue(queue);
   for (const folder of FOLDERS[kind])
     for (const { key } of await blobs.list(`${folder}/${storedAs}/`)) await blobs.delete(key);
@@ -76,7 +79,7 @@ async function deleteLeftover(store: OperatedStore, clock: Clock, leftover: Left
     if (kind === 'subscription' || item.name !== streamKey(storedAs).name) await meta.delete(item);
   if (kind === 'stream') await forgetCursors(store, clock, leftover);
   else {
-    for (const stream of (await readRegister(meta, 'stream')).keys()) await meta.delete(coveredKey(stream, storedAs));
+    for (const stream of streams) await meta.delete(coveredKey(stream, storedAs));
     await meta.delete(lastGoodKey(leftover.name));
   }
   await meta.delete(entryKey(kind, storedAs));

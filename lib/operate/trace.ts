@@ -56,13 +56,12 @@ function requireOpenKey({ streams }: Config, { table, key }: TraceQuery): void {
 }
 
 /** A transform's own words are cleared of row values only where those are long enough to be recognised. */
-function errorTextFor(stream: StreamConfig, { name }: SubscriptionConfig) {
-  const seesSensitive = stream.sensitive.some(([, allowed]) => allowed.includes(name));
-  return (error: string) =>
-    seesSensitive && error.startsWith('The transform ')
-      ? 'Its transform failed, and what it said is left out, since it sees sensitive values.'
+const errorTextFor =
+  ({ sensitive }: StreamConfig) =>
+  (error: string) =>
+    sensitive.length > 0 && error.startsWith('The transform ')
+      ? 'Its transform failed. What it said is left out, since it may have seen sensitive values.'
       : error;
-}
 
 async function judge(installation: Installation, stream: StreamConfig, found: Found) {
   const { config, store, runtime } = installation;
@@ -90,12 +89,12 @@ async function judge(installation: Installation, stream: StreamConfig, found: Fo
       subscription,
       definition,
       deliveries,
-      errorText: errorTextFor(stream, subscription),
+      errorText: errorTextFor(stream),
     };
     return changes.map((change, i) => {
-      const { at, routings } = found.findings[i]!;
+      const { at, preparedAt, routings } = found.findings[i]!;
       const { start } = stream.sources.find((source) => source.name === change.transaction.source)!;
-      return outcomeOf({ ...shared, change, at, start, routing: routings[subscription.name]! });
+      return outcomeOf({ ...shared, change, at, preparedAt, start, routing: routings[subscription.name]! });
     });
   }
 

@@ -4,7 +4,7 @@ import type { ChangeSink, Transaction } from '../model/change.ts';
 import type { PlacedCursor, SourceCursor } from '../model/cursor.ts';
 import type { Position } from '../model/position.ts';
 import type { SourceStatus } from '../model/stream-state.ts';
-import type { TableName } from '../model/table.ts';
+import type { TableDefinition, TableName } from '../model/table.ts';
 import type { Blobs } from '../store/store.ts';
 import type { Step } from './transaction/held.ts';
 
@@ -27,6 +27,8 @@ export interface Changes {
   transaction: Transaction;
   /** Those that are in memory, for a thread to decode beforehand. */
   steps?: Step[];
+  /** Of an XA transaction whose PREPARE this reading has passed: where and when, in milliseconds. */
+  preparedAt?: (Position & { time: number }) | undefined;
   /** Decodes into `sink`, pausing between whole changes so that the caller can make room. */
   write(sink: ChangeSink, transaction: Transaction): Iterable<void>;
   discard(): void;
@@ -68,4 +70,6 @@ export interface Reading {
   patient: boolean;
   /** Whether to number the columns of an unknown table, or to stop and offer that. Only `tail` has the choice. */
   positional?: boolean;
+  /** Is given each table that DDL names, captured or not, for the former names that it and its columns then have. */
+  onLineage?: ((table: TableDefinition) => void) | undefined;
 }

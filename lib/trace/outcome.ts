@@ -1,6 +1,7 @@
 // What became of one change in one subscription. It says `delivered` only where the store proves it. No I/O.
 import type { SubscriptionConfig } from '../config/types.ts';
 import type { Cursor } from '../deliver/cursor.ts';
+import type { Discard } from '../deliver/discards.ts';
 import type { Repair } from '../jobs/repairs.ts';
 import { isBefore } from '../jobs/replay/place.ts';
 import type { Change } from '../model/change.ts';
@@ -11,9 +12,10 @@ import type { Start } from '../model/position.ts';
 import { ownValue, type StreamState } from '../model/stream-state.ts';
 import { LIVE_FEED } from '../route/withheld.ts';
 import { changeId, type Deliveries } from './deliveries.ts';
-import { definedThen, type Read, readsOf, type Unread } from './readings.ts';
+import { beside, definedThen, passedOverAt, type Read, readsOf, type Unread } from './readings.ts';
 import type { Definition, Place, StreamRecord } from './record.ts';
 import type { Routing } from './routing.ts';
+import type { Finding } from './search.ts';
 
 /** A replay holds the feed back from where the reader is, which is a little before the time of its order. */
 const HELD_BEFORE_MS = 10_000;
@@ -33,13 +35,12 @@ export interface StreamFacts {
   isRunning: boolean;
 }
 
-export interface Case {
+export interface Case extends Pick<Finding, 'at' | 'preparedAt'> {
   stream: StreamFacts;
   subscription: SubscriptionConfig;
   definition: Definition;
   deliveries: Deliveries;
   change: Change;
-  at: Place;
   /** Of the change's source. */
   start: Start;
   routing: Routing;
@@ -48,10 +49,13 @@ export interface Case {
 }
 
 const idsOf = ({ routing }: Case) => routing.events.map(({ id }) => id);
+const seenIdsOf = ({ routing }: Case) => routing.events.flatMap(({ ids }) => ids);
+const rulesIn = <Part>([rules, , , rulesAndHiding]: Part[], { routing }: Case) =>
+  (routing.dependsOnHiding ? rulesAndHiding : rules)!;
 const timeOf = ({ change }: Case) => Date.parse(change.transaction.time);
 const laneOf = ({ stream, change }: Case) => `${stream.name}/${change.transaction.source}`;
 const without = (state: Outcome['state'], why: string): Outcome => ({ state, why, ids: [] });
-const waiting = (facts: Case, why: string): Outcome => ({ state: 'waiting', why, ids: idsOf(facts) });
+const waiting = (facts: Case, why: string): Outcome => ({ state: 'waiting', why, ids: seenIdsOf(facts) });
 const byRule = ({ routing }: Case) =>
   without(
     'skipped',
@@ -61,6 +65,12 @@ const byRule = ({ routing }: Case) =>
 const mayBeWithheld = (facts: Case, feed: string): boolean =>
   !!facts.routing.isHashed &&
   (facts.deliveries.withheld.get(feed) ?? []).some(([from, to]) => from <= timeOf(facts) && timeOf(facts) <= to);
+
+const isSkipped = ({ stream, change: { transaction }, at }: Case): boolean =>
+  stream.repairs.some(
+    (repair) =>
+      repair.source === transaction.source && repair.skip === transaction.position && repair.at.server === at.server,
+  );
 
 /** These hold whatever the rules were. */
 function setAside(facts: Case): Outcome | undefined {
@@ -81,15 +91,22 @@ function setAside(facts: Case): Outcome | undefined {
       : `It is held behind ${held.letter ? `the dead letter ${held.letter}` : 'a dead letter that has just been dealt with'}.`;
     return { state: 'waiting', why: `${why} ${failing ?? ''}`.trim(), ids };
   }
-  const marks = [changeId(change), ...ids].flatMap((id) => [id, `${id}a`, `${id}b`]).map(markOf);
-  const discard = deliveries.discards.find((each) => each.marks?.some((mark) => marks.includes(mark)));
-  if (discard)
-    return without('skipped', `An operator discarded it, in the dead letter ${discard.letter}. A gap stands for it.`);
-  const large = deliveries.discards.find(
-    (each) => !each.marks && each.from <= timeOf(facts) && timeOf(facts) <= each.to,
-  );
-  if (!large || ids.length === 0) return undefined;
-  return without('skipped', `It may have been in the dead letter ${large.letter}, which an operator discarded.`);
+  return undefined;
+}
+
+/** Only a replay that was ordered after the last discard can have sent it. */
+function discarded(facts: Case): Outcome | undefined {
+  const { deliveries, change, routing } = facts;
+  const own = [changeId(change), ...idsOf(facts)].flatMap((id) => [id, `${id}a`, `${id}b`]).map(markOf);
+  const mayHave = ({ marks, from, to }: Discard) =>
+    marks?.some((mark) => own.includes(mark)) ??
+    (routing.events.length > 0 && from <= timeOf(facts) && timeOf(facts) <= to);
+  const [last] = deliveries.discards.filter(mayHave).sort((a, b) => b.at - a.at);
+  if (!last) return undefined;
+  const why = last.marks
+    ? `An operator discarded it, in the dead letter ${last.letter}. A gap stands for it.`
+    : `It may have been in the dead letter ${last.letter}, which an operator discarded.`;
+  return byReplay(facts, last.at) ?? without('skipped', why);
 }
 
 function trouble(facts: Case, cursors: [string, Cursor][]): string | undefined {
@@ -143,8 +160,8 @@ function delivered(facts: Case, how: string): Outcome {
   const counts = idsOf(facts).map(
     (id) => notes.flatMap(({ latest }) => latest).findLast(([mark]) => mark === markOf(id))?.[1],
   );
-  const ids = idsOf(facts).flatMap((id, at) =>
-    counts[at] === undefined ? [id] : Array.from({ length: counts[at] }, (_, index) => id + listHalf('', index)),
+  const ids = routing.events.flatMap(({ id, ids: whole }, at) =>
+    counts[at] === undefined ? whole : Array.from({ length: counts[at] }, (_, index) => id + listHalf('', index)),
   );
   if (ids.length === 0) return without('skipped', 'Its transform dropped it.');
   const isForgotten = counts.includes(undefined) && notes.some(({ forgotten = 0 }) => forgotten >= timeOf(facts));
@@ -159,24 +176,27 @@ const replaysOf = ({ stream, subscription }: Case) =>
     (job): job is Replay => job.kind === 'replay' && job.subscription === subscription.name,
   );
 
-function byReplay(facts: Case): Outcome | undefined {
-  const { stream, subscription, definition, change, routing } = facts;
+/** Among those that were ordered after the wall time `after`. */
+function byReplay(facts: Case, after: number): Outcome | undefined {
+  const { stream, subscription, definition, change, at, preparedAt, routing } = facts;
+  if (routing.events.length === 0 || isSkipped(facts)) return undefined;
   const { sequence } = change.transaction;
-  const { rulesSince } = definedThen(stream.record, subscription.name, definition, change.transaction);
+  const rulesSince = rulesIn(
+    definedThen(stream.record, subscription.name, definition, change.transaction).since,
+    facts,
+  );
   const time = timeOf(facts);
   const replay = replaysOf(facts).find(({ id, from, to = Infinity, submittedAt, ended, place }) => {
     const isCut = (ended && ended.state !== 'finished') || place?.error !== undefined;
-    if (time < (isCut ? submittedAt : from) || time > Math.min(to, ended?.at ?? to)) return false;
-    if (submittedAt < rulesSince || mayBeWithheld(facts, id)) return false;
+    if ((preparedAt?.time ?? time) < (isCut ? submittedAt : from) || time > Math.min(to, ended?.at ?? to)) return false;
+    if (submittedAt < Math.max(rulesSince, after) || mayBeWithheld(facts, id)) return false;
     return hasPassed(facts, { sequence, isAhead: !ended }, !routing.lacksHashKey, ({ jobs }) => {
-      const last = jobs.find((job) => job.id === id && job.stream === stream.name)?.sequences[laneOf(facts)];
-      // On another timeline, positions do not compare.
-      return last?.startsWith(sequence.slice(0, 4)) && !(isCut && last.length > sequence.length + 12)
-        ? last
-        : undefined;
+      const passed = jobs.find((job) => job.id === id && job.stream === stream.name)?.sequences[laneOf(facts)];
+      const last = beside(stream.record, change.transaction, at, passed);
+      return last && !(isCut && last.length > sequence.length + 12) ? last : undefined;
     });
   });
-  return routing.events.length > 0 && replay ? delivered(facts, `The replay ${replay.id} sent it`) : undefined;
+  return replay && delivered(facts, `The replay ${replay.id} sent it`);
 }
 
 /** The live feed's cursor passes what a replay holds back, whether or not the replay sends it. */
@@ -202,17 +222,19 @@ function heldByReplay(facts: Case): Outcome | undefined {
 }
 
 function afterRead(facts: Case, read: Read): Outcome {
-  const { stream, subscription, definition, deliveries, change, routing } = facts;
-  const { source, position } = change.transaction;
+  const { stream, subscription, definition, deliveries, change, at, preparedAt, routing } = facts;
   const then = definedThen(stream.record, subscription.name, definition, change.transaction, read);
-  const [sameRules, sameGroups, sameTarget] = then.same;
-  const isSkipped = stream.repairs.some(
-    ({ at, skip, ...repair }) => repair.source === source && skip === position && at.server === facts.at.server,
-  );
+  const [, sameGroups, sameTarget] = then.same;
+  const sameRules = rulesIn(then.same, facts);
   if (!sameRules && read.isAhead && !stream.isRunning) return whenUnread(facts, 'to-come');
   if (then.isAbsent)
     return without('before-start', 'The subscription began after this change. A replay would send it.');
-  if (isSkipped) return without('skipped', 'An operator skipped its transaction. A gap stands for it.');
+  if (isSkipped(facts)) return without('skipped', 'An operator skipped its transaction. A gap stands for it.');
+  if (preparedAt && read.since && isBefore({ ...at, ...preparedAt }, read.since))
+    return without(
+      'skipped',
+      'Its XA transaction was prepared before the place where reading began. A gap stands for it.',
+    );
 
   const { groups, cursors } = deliveries;
   const knowsGroups = !!sameGroups && groups.areCurrent && !routing.lacksHashKey;
@@ -271,7 +293,8 @@ export function outcomeOf(facts: Case): Outcome {
   const reads = readsOf(stream.record, live, start, at, change.transaction);
   // A cursor that was moved back has read it more than once.
   const outcomes = typeof reads === 'string' ? [whenUnread(facts, reads)] : reads.map((read) => afterRead(facts, read));
-  const aside = setAside(facts);
-  if (aside) return aside;
-  return outcomes.find(({ state }) => state === 'delivered') ?? byReplay(facts) ?? outcomes.at(-1)!;
+  // A replay that is running follows a move of the cursor.
+  const movedAt = reads === 'passed-over' ? passedOverAt(stream.record, change.transaction.source, at) : 0;
+  const sent = outcomes.find(({ state }) => state === 'delivered');
+  return setAside(facts) ?? discarded(facts) ?? sent ?? byReplay(facts, movedAt) ?? outcomes.at(-1)!;
 }

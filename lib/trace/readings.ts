@@ -16,6 +16,8 @@ export interface Read {
   elsewhereAt?: number | undefined;
   /** The saved cursor has not passed it. */
   isAhead: boolean;
+  /** Where the reader had last been placed: it has read all from there. */
+  since?: Place;
 }
 
 /** Why the live feed has not. */
@@ -53,12 +55,15 @@ export function readsOf(
     if (from.server === at.server) {
       // A server that was reset uses the same positions again, in later files.
       if (at.fileTime < from.fileTime || (to && at.fileTime > to.fileTime)) return [];
-      return [{ sequence: onTimeline(from.timeline, transaction.sequence), isAhead: !to && isBefore(placed!, at) }];
+      const since = stretches[stretches.findLastIndex(({ leftAt }, i) => i < index && leftAt) + 1]!.from;
+      return [
+        { sequence: onTimeline(from.timeline, transaction.sequence), isAhead: !to && isBefore(placed!, at), since },
+      ];
     }
     // Only a failover by GTID shows that two servers have the same transactions, under the same ids.
     const next = stretches.findIndex((later, i) => i > index && later.from.server === at.server);
     const isSame =
-      next > 0 && transaction.tx !== transaction.position && !stretches.slice(index, next).some((each) => each.isLeft);
+      next > 0 && transaction.tx !== transaction.position && !stretches.slice(index, next).some((each) => each.leftAt);
     return isSame && to ? [{ sequence: sequenceAt(from.timeline, to), elsewhereAt: at.time, isAhead: false }] : [];
   });
   if (reads.length > 0) return reads;
@@ -67,9 +72,28 @@ export function readsOf(
   const [first] = stretches;
   if (!first || !isBefore(first.from, at)) return isWhole ? 'before-start' : 'unrecorded';
   const isInHole = stretches.some(
-    (stretch) => (stretch.isLeft ?? !stretch.to) && endOf(stretch).server === at.server && isBefore(endOf(stretch), at),
+    (stretch) => (stretch.leftAt ?? !stretch.to) && endOf(stretch).server === at.server && isBefore(endOf(stretch), at),
   );
   return isInHole ? 'passed-over' : 'unrecorded';
+}
+
+const stretchesOf = (record: StreamRecord, source: string) => ownValue(record.sources, source)?.stretches ?? [];
+
+/** The wall time of the move that passed over a change. */
+export const passedOverAt = (record: StreamRecord, source: string, at: Place): number =>
+  stretchesOf(record, source).findLast(({ to, leftAt }) => leftAt && to?.server === at.server && isBefore(to, at))
+    ?.leftAt ?? 0;
+
+/** `sequence` on the timeline of `own`, a change's at `at`. Undefined if it is of another binlog, whose positions do not compare. */
+export function beside(
+  record: StreamRecord,
+  { source, sequence: own }: Transaction,
+  at: Place,
+  sequence = '',
+): string | undefined {
+  const isOn = (timeline: number) => sequence !== '' && onTimeline(timeline, sequence) === sequence;
+  const isSameBinlog = stretchesOf(record, source).some(({ from }) => isOn(from.timeline) && from.server === at.server);
+  return isSameBinlog || isOn(at.timeline) ? own.slice(0, 4) + sequence.slice(4) : undefined;
 }
 
 function isBeforeEra({ sequence, elsewhereAt }: Read, source: string, era: Era): boolean {
@@ -81,10 +105,10 @@ function isBeforeEra({ sequence, elsewhereAt }: Read, source: string, era: Era):
 export interface DefinedThen {
   /** The subscription was not on the stream then. */
   isAbsent: boolean;
-  /** Whether its rules, its groups and its target have each been as they are, from then until now. */
+  /** For each part of its definition, whether that has been as it is from then until now. */
   same: boolean[];
-  /** The wall time from which it has had its present rules. */
-  rulesSince: number;
+  /** For each part, the wall time from which it has been so. */
+  since: number[];
 }
 
 /** Without a `read`, nothing is the same. */
@@ -108,6 +132,6 @@ export function definedThen(
   return {
     isAbsent: isRecorded && !own[then]?.definitions[name],
     same: lastOther.map((other) => surely > other),
-    rulesSince: own[lastOther[0]! + 1]?.at ?? Infinity,
+    since: lastOther.map((other) => own[other + 1]?.at ?? Infinity),
   };
 }

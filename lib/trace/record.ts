@@ -15,16 +15,16 @@ const MOST_STRETCHES = 8;
 
 export type Place = Pick<PlacedCursor, 'timeline' | 'server' | 'file' | 'offset' | 'fileTime' | 'time'>;
 
-/** Marks of what decides which changes a subscription gets, in which groups, and where. */
-export type Definition = [rules: string, groups: string, target: string];
+/** Marks of what decides which changes a subscription gets, in which groups, and where. Some rows also depend on what it hides. */
+export type Definition = [rules: string, groups: string, target: string, rulesAndHiding: string];
 
 /** What was read of a source on one timeline. */
 export interface Stretch {
   from: Place;
   /** Absent while it is being read. */
   to?: Place | undefined;
-  /** An operator ended it, so the next need not follow on. */
-  isLeft?: true | undefined;
+  /** If an operator ended it, so that the next need not follow on: the wall time at which that was noted. */
+  leftAt?: number | undefined;
 }
 
 /** From when the reader had other definitions. */
@@ -82,18 +82,19 @@ export function definitionsOf({ subscriptions }: Config, stream: StreamConfig): 
         mirror,
         changed,
         columns?.include,
-        // Queued rows that a new hash applies to may become gaps.
-        columns?.mask.filter(([, mask]) => mask === 'hash'),
       );
-      return [each.name, [rules, groupsMark(each, stream.name), mark(deliver)]];
+      return [
+        each.name,
+        [rules, groupsMark(each, stream.name), mark(deliver), mark(rules, columns, each.sensitive[stream.name])],
+      ];
     });
   return Object.fromEntries(entries);
 }
 
-const definitionsAfter = (eras: Era[]) =>
+export const definitionsAfter = (eras: Era[]) =>
   Object.fromEntries(
-    Object.entries(Object.fromEntries(eras.flatMap(({ definitions }) => Object.entries(definitions)))).filter(
-      ([, definition]) => definition,
+    [...new Map(eras.flatMap(({ definitions }) => Object.entries(definitions)))].filter(
+      (entry): entry is [string, Definition] => entry[1] !== null,
     ),
   );
 
@@ -120,15 +121,21 @@ export function noteDefinitions(
 }
 
 /** Takes in a source's saved cursor. `last` is where its timeline before ended, if that is known. */
-export function noteCursor(record: StreamRecord, source: string, cursor: SourceCursor | undefined, last?: Place): void {
+export function noteCursor(
+  record: StreamRecord,
+  source: string,
+  cursor: SourceCursor | undefined,
+  now: number,
+  last?: Place,
+): void {
   const own = ownValue(record.sources, source) ?? { stretches: [], isWhole: !cursor };
   record.sources = { ...record.sources, [source]: own };
   const open = own.stretches.at(-1);
   if (open && !open.to && open.from.timeline !== cursor?.timeline) {
-    const isLeft = !cursor || !isPlaced(cursor) || undefined;
+    const leftAt = cursor && isPlaced(cursor) ? undefined : now;
     const end = last ?? (cursor && (isPlaced(cursor) ? (cursor.skip ? cursor : undefined) : cursor.movedFrom));
     // Where its end is not known, nothing counts as read.
-    Object.assign(open, { to: placeOf(end ?? open.from), isLeft });
+    Object.assign(open, { to: placeOf(end ?? open.from), leftAt });
   }
   if (!cursor || !isPlaced(cursor) || open?.from.timeline === cursor.timeline) return;
   own.stretches.push({ from: placeOf(cursor) });

@@ -2,11 +2,32 @@
 import { messageOf, RowfanError } from '../base/errors.ts';
 import type { Log } from '../base/log.ts';
 import { isPlaced, type SourceCursor } from '../model/cursor.ts';
-import { ownValue } from '../model/stream-state.ts';
-import type { Lease } from '../reader/lease.ts';
+import { ownValue, streamKey } from '../model/stream-state.ts';
+import { type Lease, stateOf } from '../reader/lease.ts';
 import type { Entry } from '../source/feed.ts';
-import { definitionsOf, noteCursor, noteDefinitions, readRecord, recordKey, type StreamRecord } from './record.ts';
+import type { Meta } from '../store/store.ts';
+import {
+  definitionsAfter,
+  definitionsOf,
+  noteCursor,
+  noteDefinitions,
+  readRecord,
+  recordKey,
+  type StreamRecord,
+} from './record.ts';
 import type { StreamSetting } from './scan.ts';
+
+/** `forget` deletes a subscription's backlog, which a later one of that name must not be taken to have sent. */
+export async function noteForgotten(meta: Meta, stream: string, subscription: string, at: number): Promise<void> {
+  for (;;) {
+    const item = await meta.get(recordKey(stream));
+    const record = readRecord(item);
+    const { [subscription]: definition, ...others } = definitionsAfter(record.eras);
+    if (!item || !definition) return;
+    noteDefinitions(record, others, stateOf(stream, await meta.get(streamKey(stream))).cursors, { at });
+    if (await meta.put(item, record, item.revision)) return;
+  }
+}
 
 export function createRecorder({ config, stream, store, runtime }: StreamSetting, lease: Lease, log: Log) {
   const key = recordKey(stream.name);
@@ -42,14 +63,15 @@ export function createRecorder({ config, stream, store, runtime }: StreamSetting
       atStart = cursors;
       edits.push((record) => {
         noteDefinitions(record, definitionsOf(config, stream), cursors, { at: now, unsureUntil: lease.lapsedAt });
-        for (const { name } of stream.sources) noteCursor(record, name, ownValue(cursors, name));
+        for (const { name } of stream.sources) noteCursor(record, name, ownValue(cursors, name), now);
       });
       return save();
     },
     onTimeline: async (source: string, last: Entry | undefined): Promise<void> => {
       const cursor = ownValue(lease.state().cursors, source);
       const end = last ? await last.cursor().catch(() => undefined) : ownValue(atStart, source);
-      edits.push((record) => noteCursor(record, source, cursor, end && isPlaced(end) ? end : undefined));
+      const now = runtime.clock.now();
+      edits.push((record) => noteCursor(record, source, cursor, now, end && isPlaced(end) ? end : undefined));
       return save();
     },
   };

@@ -1,5 +1,6 @@
 // What today's rules make of a change. It is worked out beside the real row, and holds none of its values.
 import type { SubscriptionConfig } from '../config/types.ts';
+import { splitKeyChange } from '../formats/key-changes.ts';
 import { findColumn, parseWhere } from '../match/where.ts';
 import { type Change, hasRow } from '../model/change.ts';
 import { idOf } from '../model/event.ts';
@@ -12,6 +13,7 @@ import { groupingOf } from '../route/groups.ts';
 import { needsHashKey, readHashKey } from '../route/hash-keys.ts';
 import { rulesOf } from '../rules/treatments.ts';
 import { viewOf } from '../rules/view.ts';
+import { traitsOf } from '../targets/registry.ts';
 import type { StreamSetting } from './scan.ts';
 import { packChanges, unpackChanges, type Veil } from './shown.ts';
 
@@ -19,11 +21,18 @@ export interface Routing {
   /** The rule that decided, in words. */
   reason: string;
   /** Empty if the subscription does not get the change. */
-  events: { id: string; sequence: string; group: number }[];
+  events: {
+    id: string;
+    sequence: string;
+    group: number /** As the target gets it: two if it splits a key change. */;
+    ids: string[];
+  }[];
   /** It gets a gap instead, and `reason` is a sentence. */
   isGap?: true;
   /** Route needs the hash key to send it. */
   isHashed?: true | undefined;
+  /** Other column rules might have withheld it. */
+  dependsOnHiding?: true | undefined;
   /** The hash key that decides the groups was not at hand, so they and any halves are made up. */
   lacksHashKey?: true | undefined;
 }
@@ -65,10 +74,17 @@ export async function openRouting({ config, stream, runtime }: StreamSetting, ve
       const said = verdict === 'gap' ? `By ${reason}` : (JSON.parse(readBody(all[0]!.event).get('reason')!) as string);
       return { reason: said.replace(/\.$/, ''), events: [], isGap: true };
     }
-    const events = own.map(({ event, group }) => ({ id: idOf(event), sequence: sequenceOf(event), group }));
+    const { splitsKeyChanges } = traitsOf(subscription);
+    const events = own.map(({ event, group }) => ({
+      id: idOf(event),
+      sequence: sequenceOf(event),
+      group,
+      ids: (splitsKeyChanges ? splitKeyChange(event) : [event]).map(idOf),
+    }));
     const { isHashed, isGroupedByHash } = hashingOf(subscription, stream.name, change);
+    const dependsOnHiding = isHashed ?? (change.table?.untraced && true);
     const lacksHashKey = (isGroupedByHash && keys.get(subscription.name) === NO_KEY) || undefined;
-    return { reason, events: events.sort((a, b) => (a.id < b.id ? -1 : 1)), isHashed, lacksHashKey };
+    return { reason, events: events.sort((a, b) => (a.id < b.id ? -1 : 1)), isHashed, dependsOnHiding, lacksHashKey };
   }
 
   return (real: Change): Record<string, Routing> => {

@@ -9,7 +9,8 @@ import type { Change } from '../model/change.ts';
 import { isPlaced, type PlacedCursor, type SourceCursor } from '../model/cursor.ts';
 import { isTimelineStart } from '../model/ids.ts';
 import type { Start } from '../model/position.ts';
-import type { Capture, Entry, Feed } from '../source/feed.ts';
+import { Undecodable } from '../source/errors.ts';
+import type { Capture, Entry, Feed, Reading } from '../source/feed.ts';
 import { NotInBinlog } from '../source/position/locate.ts';
 import { readSource } from '../source/source.ts';
 import type { Blobs, Store } from '../store/store.ts';
@@ -21,13 +22,15 @@ export interface StreamSetting {
   runtime: Runtime;
 }
 
-export interface Scan {
+export interface Scan extends Pick<Reading, 'onLineage'> {
   source: SourceConfig;
   /** The live feed's, whose schema history has the tables as they were. */
   live: SourceCursor | undefined;
   /** Milliseconds since 1970. Undefined for all that there is. */
   since: number | undefined;
   capture: Capture;
+  /** The positions of the transactions that an operator has had the live feed skip. */
+  skips: string[];
   signal: AbortSignal;
   /** Called often. It may wait, to leave the processor to others. */
   rest(this: void): Promise<void> | undefined;
@@ -54,16 +57,15 @@ const isNotInBinlog = (error: unknown): boolean =>
   error instanceof NotInBinlog || (error instanceof Error && isNotInBinlog(error.cause));
 
 export async function scanSource({ stream, store, runtime }: StreamSetting, scan: Scan): Promise<void> {
-  const { source, live, since, capture, signal, rest } = scan;
+  const { source, live, since, capture, skips, signal, rest, onLineage } = scan;
   const movedFrom: PlacedCursor | undefined = live && (isPlaced(live) ? live : live.movedFrom);
   const out = new ByteWriter();
   const waiting: Entry[] = [];
-  let isPlacedYet = false;
+  let last: Entry | undefined;
   let isShort = false;
 
   async function take(entry: Entry): Promise<void> {
-    if (isShort && !isPlacedYet) scan.onShort((await entry.cursor()).time);
-    isPlacedYet = true;
+    if (isShort && !last) scan.onShort((await entry.cursor()).time);
     const { changes } = entry;
     // The source takes this reading for a moved cursor, which would owe a gap.
     if (changes && isTimelineStart(changes.transaction)) changes.discard();
@@ -75,11 +77,20 @@ export async function scanSource({ stream, store, runtime }: StreamSetting, scan
         if (signal.aborted) return;
       }
     }
+    last = entry;
     await scan.onEntry(entry);
   }
 
+  function discardWaiting(): void {
+    for (const { changes } of waiting.splice(0)) changes?.discard();
+  }
+
   async function room(): Promise<void> {
-    while (waiting.length > 0 && !signal.aborted) await take(waiting.shift()!);
+    try {
+      while (waiting.length > 0 && !signal.aborted) await take(waiting.shift()!);
+    } finally {
+      discardWaiting();
+    }
     await rest();
   }
 
@@ -101,17 +112,22 @@ export async function scanSource({ stream, store, runtime }: StreamSetting, scan
     signal,
     once: true,
     patient: false,
+    onLineage,
   };
-  const readFrom = (start: Start) => readSource(reading, source, { timeline: live?.timeline ?? 1, start, movedFrom });
-  try {
-    await readFrom(since === undefined ? 'earliest' : { time: since })
-      .catch((error: unknown) => {
-        if (isPlacedYet || waiting.length > 0 || !isNotInBinlog(error)) throw error;
+  const cursorAt = (start: Start): SourceCursor => ({ timeline: live?.timeline ?? 1, start, movedFrom });
+
+  async function readFrom(cursor: SourceCursor): Promise<void> {
+    try {
+      await readSource(reading, source, cursor).finally(room);
+    } catch (error) {
+      if (!last && !isShort && isNotInBinlog(error)) {
         isShort = true;
-        return readFrom('earliest');
-      })
-      .finally(room);
-  } finally {
-    for (const { changes } of waiting) changes?.discard();
+        return readFrom(cursorAt('earliest'));
+      }
+      const skip = error instanceof Undecodable && skips.includes(error.position) ? error.position : undefined;
+      if (!last || !skip || (isPlaced(cursor) && cursor.skip === skip)) throw error;
+      return readFrom({ ...(await last.cursor()), skip });
+    }
   }
+  await readFrom(cursorAt(since === undefined ? 'earliest' : { time: since }));
 }

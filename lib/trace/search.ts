@@ -3,18 +3,21 @@
 import { UsageError } from '../base/errors.ts';
 import { plural } from '../base/text.ts';
 import type { SourceConfig } from '../config/types.ts';
-import { columnPattern } from '../match/columns.ts';
+import { readRepairs } from '../jobs/repairs.ts';
 import { tableMatcher } from '../match/tables.ts';
 import { isUserTable } from '../match/user-tables.ts';
 import { type Change, hasRow } from '../model/change.ts';
 import { isPlaced } from '../model/cursor.ts';
+import { toJson } from '../model/json.ts';
 import { fileNumber } from '../model/position.ts';
 import { readBody } from '../model/row.ts';
 import { factsOf } from '../model/stop.ts';
 import { ownValue, streamKey } from '../model/stream-state.ts';
 import { qualifiedName, type TableDefinition, type TableName } from '../model/table.ts';
 import { stateOf } from '../reader/lease.ts';
+import type { Changes } from '../source/feed.ts';
 import { filesInFolder } from '../source/files/folder.ts';
+import { UNSEEN_PREPARE } from '../source/transaction/prepared.ts';
 import { type Key, keyColumn, rowMatcher } from './key.ts';
 import { type Definition, definitionsOf, type Place, placeOf } from './record.ts';
 import { openRouting, type Routing } from './routing.ts';
@@ -41,6 +44,7 @@ export interface Search {
 export interface Finding {
   /** The end of its transaction. */
   at: Place;
+  preparedAt?: Changes['preparedAt'];
   /** Sorts as the merge does, in microseconds. */
   order: number;
   routings: Record<string, Routing>;
@@ -69,7 +73,7 @@ export interface Searching {
   rest?: (() => Promise<void> | undefined) | undefined;
 }
 
-interface Hit {
+interface Hit extends Pick<Finding, 'preparedAt'> {
   change: Change;
   order: number;
   at?: Place;
@@ -97,6 +101,7 @@ export async function search(setting: StreamSetting, query: Search, searching: S
   const now = runtime.clock.now();
   const most = Math.min(query.most, MOST_FOUND);
   const { cursors } = stateOf(stream.name, await store.meta.get(streamKey(stream.name)));
+  const repairs = await readRepairs(store.meta, stream.name);
   const isAsked = tableMatcher({ tables: query.tables, exclude: [] });
   const isRead = tableMatcher({ exclude: stream.exclude });
   const veil = veilOf(stream);
@@ -111,15 +116,6 @@ export async function search(setting: StreamSetting, query: Search, searching: S
     if (!isRead(table)) notes.add(`${qualifiedName(table)} is not searched, because its stream excludes it.`);
     return isRead(table);
   }
-
-  /** An asked table may later have got such a name, which makes its columns sensitive too. */
-  const scoped = stream.sensitive.map(([pattern]) => columnPattern(pattern)).filter((each) => each.tables);
-  const isForLineage = (table: TableName) =>
-    table.name !== '*' &&
-    !isAsked(table) &&
-    isUserTable(table) &&
-    isRead(table) &&
-    scoped.some((each) => each.appliesTo(table));
 
   /** It throws before any row is compared by a hidden column. */
   function requireOpenKey(table: TableDefinition): void {
@@ -159,18 +155,27 @@ export async function search(setting: StreamSetting, query: Search, searching: S
       source,
       live,
       since,
-      capture: { table: (table) => isWanted(table) || isForLineage(table), statements: false },
+      capture: { table: isWanted, statements: false },
+      skips: repairs.flatMap((repair) => (repair.source === source.name && repair.skip) || []),
       signal,
       rest,
+      onLineage: veil.learn,
       onShort: (time) => notes.add(`The binlogs of ${source.name} reach back only to ${new Date(time).toISOString()}.`),
       onChange(change, entry) {
-        if (change.table && isForLineage(change.table)) return veil.learn(change.table);
+        if (change.op === 'gap' && readBody(change).get('reason') === toJson(UNSEEN_PREPARE))
+          return void notes.add(
+            `On ${source.name}, an XA transaction committed whose rows were logged earlier than this search. To see them, give an earlier time.`,
+          );
         noteTable(change.table);
         const isHit = matches(change);
         if (isHit === undefined) counts.unclear++;
         if (change.table && hasRow(change.op)) withRows.add(change.table);
         if (!isHit || mayBeOfNothing(change, entry.time / 1000)) return;
-        const hit = { change: ownCopy(change), order: (order = Math.max(order, entry.time)) };
+        const hit = {
+          change: ownCopy(change),
+          order: (order = Math.max(order, entry.time)),
+          preparedAt: entry.changes?.preparedAt,
+        };
         hits.push(hit);
         if (key) unplaced.push(hit);
         counts.found++;
@@ -249,8 +254,8 @@ export async function search(setting: StreamSetting, query: Search, searching: S
 
   const route = key && (await openRouting(setting, veil, !searching.rest));
   const findings: Finding[] = [];
-  for (const { change, at, order } of route ? hits : []) {
-    findings.push({ at: at!, order, routings: route!(change) });
+  for (const { change, at, preparedAt, order } of route ? hits : []) {
+    findings.push({ at: at!, preparedAt, order, routings: route!(change) });
     await rest();
   }
   return {

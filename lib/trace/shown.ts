@@ -3,12 +3,12 @@ import type { StreamConfig } from '../config/types.ts';
 import { BatchWriter, readBatch } from '../model/batch.ts';
 import { type Change, copyChange, withBody } from '../model/change.ts';
 import { bodyOf, readBody } from '../model/row.ts';
-import { nameOnly, qualifiedName, type TableDefinition } from '../model/table.ts';
+import { nameOnly, qualifiedName, type TableDefinition, type TableName } from '../model/table.ts';
 import { hiddenColumns, withoutColumns, withoutValues } from '../reader/conceal.ts';
 
 export interface Veil {
   /** Learns the names that a table's hidden columns had, since earlier changes are under those. */
-  learn(table: TableDefinition): void;
+  learn(this: void, table: TableDefinition): void;
   hidden(this: void, table: TableDefinition): Set<string>;
   /** `sql` stays only if it is asked for and the stream has nothing to hide, since a statement can show any table. */
   show(change: Change, withSql?: boolean): Change;
@@ -18,24 +18,28 @@ export function veilOf({ sensitive }: StreamConfig): Veil {
   const byPattern = hiddenColumns(sensitive.map(([pattern]) => pattern));
   /** By a table's name. All in lower case. */
   const learned = new Map<string, Set<string>>();
-  const seen = new WeakSet<TableDefinition>();
-  const keyOf = (table: Parameters<typeof qualifiedName>[0]) => qualifiedName(table).toLowerCase();
+  /** The names that a table went on to have. A pattern for one of those covers it too. */
+  const laterNames = new Map<string, Map<string, TableName>>();
+  const keyOf = (table: TableName) => qualifiedName(table).toLowerCase();
 
   function hidden(table: TableDefinition): Set<string> {
     const more = learned.get(keyOf(table));
     const names = table.columns.map(({ name }) => name).filter((name) => more?.has(name.toLowerCase()));
-    return new Set([...byPattern(table), ...names]);
+    const later = [...(laterNames.get(keyOf(table))?.values() ?? [])];
+    const named = later.length > 0 ? { ...table, formerNames: [...(table.formerNames ?? []), ...later] } : table;
+    return new Set([...byPattern(named), ...names]);
   }
 
   return {
     hidden,
     learn(table) {
-      if (seen.has(table)) return;
-      seen.add(table);
+      const { database, name, caseless, formerNames = [] } = table;
+      for (const key of formerNames.map(keyOf))
+        laterNames.set(key, (laterNames.get(key) ?? new Map()).set(keyOf(table), { database, name, caseless }));
       const columns = table.columns.filter(({ name }) => byPattern(table).has(name));
-      const names = columns.flatMap(({ name, formerNames = [] }) => [name, ...formerNames]);
-      for (const key of [table, ...(table.formerNames ?? [])].map(keyOf))
-        learned.set(key, new Set([...(learned.get(key) ?? []), ...names.map((name) => name.toLowerCase())]));
+      const names = columns.flatMap((column) => [column.name, ...(column.formerNames ?? [])]);
+      for (const key of [table, ...formerNames].map(keyOf))
+        learned.set(key, new Set([...(learned.get(key) ?? []), ...names.map((each) => each.toLowerCase())]));
     },
     show(change, withSql = false) {
       const real = change.table?.fate ? nameOnly(change.table) : change.table;

@@ -45,6 +45,7 @@ export const openHistory = (
     server: identity,
     binlogs,
     runtime: reading.runtime,
+    onLineage: reading.onLineage,
   }).then((history) => withPositional(reading, history));
 
 /** The history for reading on from `cursor`. */

@@ -10,10 +10,11 @@ import { fated } from '../../schema/fates.ts';
 import type { Effect as FollowedEffect } from '../../schema/follow.ts';
 import { selectLineage } from '../../schema/follow-lineage.ts';
 import { Candidates } from '../../schema/letter-case.ts';
-import { withLineage } from '../../schema/lineage.ts';
+import { lineageOf, withLineage } from '../../schema/lineage.ts';
 import { type Reach, reachOf } from '../../schema/reach.ts';
 import { type Ddl, type Dml, parseStatement } from '../../schema/statement.ts';
 import { settleLearned, withLearned } from '../../schema/untraced.ts';
+import type { Reading } from '../feed.ts';
 import type { Binlogs } from '../position/binlogs.ts';
 import { adopt, adoptForeignKeys } from './adopt.ts';
 import { carryBack, carryForward, followPassed, type Predecessor } from './carry.ts';
@@ -75,7 +76,7 @@ export interface SchemaHistory {
   unknown(): { table: TableName; reason: string }[];
 }
 
-export interface HistoryOptions extends Location {
+export interface HistoryOptions extends Location, Pick<Reading, 'onLineage'> {
   dialect: Dialect;
   runtime: Runtime;
   /** Whose binlog is read, or `folder`. Positions compare only within one server's. */
@@ -121,6 +122,12 @@ export async function openSchemaHistory(options: HistoryOptions): Promise<Schema
     return known && traced(known);
   }
 
+  /** For an unknown table. It has only the columns that have former names, and their types are made up. */
+  function outlineOf(table: TableName): TableDefinition {
+    const { columns } = lineageOf(candidates.schemas.at(-1)!, table);
+    return traced({ ...nameOnly(table), columns: columns.map(([name]) => ({ name, type: 'text', nullable: true })) });
+  }
+
   function agreed(map: TableMap): TableDefinition | undefined {
     candidates.ruleOut((schema) => !candidates.couldLog(schema, map));
     candidates.ruleOut((schema) => misfits(schema, map));
@@ -140,6 +147,7 @@ export async function openSchemaHistory(options: HistoryOptions): Promise<Schema
       record(after);
       creation =
         statement.steps[0]?.action === 'create-table' ? { database: statement.database, at: after } : undefined;
+      for (const { table } of effects) options.onLineage?.(definitionOf(table) ?? outlineOf(table));
       return effects.map(({ outcome, ...effect }) => {
         const table = withFormerNames(effect.table);
         return { ...effect, table, ...(outcome && { after: fated(table, outcome, definitionOf(effect.table)) }) };

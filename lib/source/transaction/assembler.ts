@@ -26,7 +26,7 @@ import { caseless, nameOnly, qualifiedName, type TableName } from '../../model/t
 import type { Reach } from '../../schema/reach.ts';
 import { parseStatement } from '../../schema/statement.ts';
 import { isConnectionLost, Undecodable, undecodable } from '../errors.ts';
-import type { Capture, Entry, Reading } from '../feed.ts';
+import type { Capture, Changes, Entry, Reading } from '../feed.ts';
 import { createContinuity } from '../position/continuity.ts';
 import { entryFor, passEvent, passTransaction, startProgress } from '../position/progress.ts';
 import type { Origin } from '../position/start.ts';
@@ -49,7 +49,7 @@ import {
   SPILL_ABOVE,
   statementOf,
 } from './open-transaction.ts';
-import { prepare } from './prepared.ts';
+import { prepare, UNSEEN_PREPARE } from './prepared.ts';
 import { dropSavepoints, noSavepoints, setSavepoint } from './savepoints.ts';
 import { type CapturedTable, capturedTable, isMapped, mapOf, type TableMaps, tableKey, tableOf } from './table-maps.ts';
 
@@ -265,10 +265,9 @@ export function createAssembler(
     const { xid, onePhase } = parseXaPrepare(event);
     if (!onePhase && !current.ignored) {
       const name = `${cursor.timeline} ${positionText(current.start)} ${timeOf(current, event)}`;
-      progress.prepared = new Map(progress.prepared).set(
-        xid,
-        await prepare(reading, name, current.held, dialect.flavor),
-      );
+      const prepared = await prepare(reading, name, current.held, dialect.flavor);
+      const { position, time } = placeOf(current, event);
+      progress.prepared = new Map(progress.prepared).set(xid, { ...prepared, at: { ...position, time } });
       current.held = createHeld();
     }
     commit(current, event);
@@ -278,16 +277,15 @@ export function createAssembler(
   async function settleXa(current: OpenTransaction, event: BinlogEvent, xid: string, commits: boolean): Promise<void> {
     const prepared = progress.prepared.get(xid);
     if (commits && !current.ignored) {
-      const reason = 'An XA transaction committed whose rows were logged before the place where reading began.';
       if (current.skipped) addSkipGap(current, capture, undefined);
       else if (prepared) current.held = await prepared.load();
-      else addNote(current, capture, 'gap', undefined, gapBody(reason));
+      else addNote(current, capture, 'gap', undefined, gapBody(UNSEEN_PREPARE));
     }
     if (!current.ignored) progress.prepared = new Map([...progress.prepared].filter(([other]) => other !== xid));
-    commit(current, event);
+    commit(current, event, prepared?.at);
   }
 
-  function commit(current: OpenTransaction, event: BinlogEvent): void {
+  function commit(current: OpenTransaction, event: BinlogEvent, preparedAt?: Changes['preparedAt']): void {
     const { start, opening, held } = current;
     const time = timeOf(current, event);
     const transaction = current.ignored || isEmpty(held) ? undefined : nameTransaction(start, opening, time, held);
@@ -297,7 +295,7 @@ export function createAssembler(
     progress.saveSchema = history.save;
     progress.size = Math.max(progress.size, current.size); // It may have been compressed.
     if (current.skipped) progress.base = { ...progress.base, skip: undefined };
-    if (transaction) offer(entryFor(progress, changesOf(reading, held, transaction, history.isCaseless())));
+    if (transaction) offer(entryFor(progress, changesOf(reading, held, transaction, history.isCaseless(), preparedAt)));
     else discard(held);
   }
 

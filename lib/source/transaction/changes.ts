@@ -22,8 +22,15 @@ export function timelineGap(reading: Reading, timeline: number, at: Position, re
 }
 
 /** `isCaseless` if the source ignores the case of table names. */
-export const changesOf = (reading: Reading, held: Held, transaction: Transaction, isCaseless = false): Changes => ({
+export const changesOf = (
+  reading: Reading,
+  held: Held,
+  transaction: Transaction,
+  isCaseless = false,
+  preparedAt?: Changes['preparedAt'],
+): Changes => ({
   transaction,
+  preparedAt,
   steps: held.steps,
   write: (sink, sent) => write(reading, held, sink, sent, isCaseless),
   discard: () => discard(held),

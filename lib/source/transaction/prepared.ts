@@ -6,7 +6,7 @@ import type { PlacedCursor } from '../../model/cursor.ts';
 import type { Flavor } from '../../model/query.ts';
 import { Stopped } from '../../model/stop.ts';
 import { BLOB_RETENTION } from '../../store/store.ts';
-import type { Reading } from '../feed.ts';
+import type { Changes, Reading } from '../feed.ts';
 import {
   appendSegment,
   createHeld,
@@ -21,7 +21,11 @@ import { type CapturedTable, capturedTable } from './table-maps.ts';
 
 const VERSION = 2;
 
+export const UNSEEN_PREPARE =
+  'An XA transaction committed whose rows were logged before the place where reading began.';
+
 export interface Prepared {
+  at?: Changes['preparedAt'];
   /** The blob's key, or null if nothing was captured. */
   save: () => Promise<string | null>;
   load(): Promise<Held>;
