@@ -9,4 +9,8 @@ SET SESSION binlog_row_image = 'MINIMAL';
 UPDATE packed SET plain = REPEAT('q', 300);
 SET SESSION binlog_row_image = 'FULL';
 DELETE FROM packed WHERE id = 1;
+CREATE TABLE overfull (id INT PRIMARY KEY, spaces VARCHAR(4) COMPRESSED CHARSET utf8mb4, letters VARCHAR(4) COMPRESSED CHARSET utf8mb4);
+INSERT INTO overfull VALUES (1, 'abcd', 'é🍵');
+INSERT IGNORE INTO overfull VALUES (2, 'abcd  ', 'abcd');
+INSERT IGNORE INTO overfull VALUES (3, 'a', 'abcdefg');
 SET GLOBAL log_bin_compress = DEFAULT, GLOBAL log_bin_compress_min_len = DEFAULT;

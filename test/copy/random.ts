@@ -104,6 +104,8 @@ export async function copyRandomDdl(servers: Servers, seed: number, count: numbe
     while (accepted.length < count) {
       const sql = next(tables).replace(/ +/g, ' ');
       if (/VERSIONING/.test(sql)) continue; // The oracle cannot read such a table.
+      // MariaDB 10.11 leaves the old table behind, unlogged, if it copies and renames one whose name is not ASCII.
+      if (source.flavor === 'mariadb' && /^ALTER[^,]*ü 3.*\bRENAME\b/s.test(sql) && sql.includes(',')) continue;
       // MariaDB's CREATE OR REPLACE drops the old table even if it then fails.
       if (!(await succeeds(altering, sql)) && !sql.startsWith('CREATE OR REPLACE')) continue;
       accepted.push(sql);

@@ -104,8 +104,8 @@ async function queueOnAws() {
   return { consumer, arn, store, calls: aws.calls };
 }
 
-/** Kafka's needs Java, and is in kafka.slow.test.ts. */
-export const CONSUMERS: Record<Exclude<TargetKind, 'kafka'>, () => Promise<Consumer>> = {
+/** Kafka's needs Java, and is in kafka.slow.test.ts. Copies keep rows and not messages: see test/copy. */
+export const CONSUMERS: Record<Exclude<TargetKind, 'kafka' | 'mysql' | 'postgres'>, () => Promise<Consumer>> = {
   lambda: () => serviceOnAws({ arn: ARNS.lambda }),
   sns: () => serviceOnAws({ arn: ARNS.fifo }),
   kinesis: () => serviceOnAws({ arn: ARNS.kinesis }),

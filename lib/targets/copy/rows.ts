@@ -4,6 +4,7 @@ import { type Draft, ownPlace, Unready } from './catalog.ts';
 import { type Cell, cellMaker } from './cells.ts';
 import type { Session, SqlColumn } from './dialect.ts';
 import { rearrange } from './reshape.ts';
+import { asText } from './shapes.ts';
 import { among, deleteRows, insertRows, type Scope, selectRows } from './sql.ts';
 import { columnsOf, isMerged, layoutOf, ORIGIN, originText, type Place, primaryOf, scopeOf } from './tables.ts';
 
@@ -25,7 +26,7 @@ export interface Rows extends Place {
 function turnIntoText(draft: Draft, { origin }: Place, id: number): void {
   const { table } = ownPlace(draft, origin)!;
   const columns = table.columns.map((column) =>
-    column.id === id ? { ...column, shape: { ...column.shape, asText: true as const } } : column,
+    column.id === id ? { ...column, shape: asText(column.shape) } : column,
   );
   rearrange(draft, table, { ...table, columns });
 }

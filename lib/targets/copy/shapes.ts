@@ -88,6 +88,10 @@ export function widened(from: Shape, to: Shape): Shape | undefined {
   return 'scale' in from && 'scale' in to ? { ...from, scale: Math.max(from.scale, to.scale) } : from;
 }
 
+/** For a column that has met a value which its database refuses. */
+export const asText = (shape: Shape): Shape =>
+  shape.kind === 'text' ? { ...shape, length: UNBOUNDED } : ({ ...shape, asText: true } as Shape);
+
 /** Holds the values of all of them. */
 export const joined = (shapes: Shape[]): Shape =>
   shapes.reduce((a, b) => widened(a, b) ?? widened(b, a) ?? { kind: 'mixed' });

@@ -157,7 +157,11 @@ export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
       if (kind === 'json') return compactJson;
       return kind.includes('time') ? (printed) => withFraction(printed, 6) : same;
     },
-    refuser: () => undefined,
+    // MariaDB's COMPRESSED columns count bytes, and so hold more than they declare. Even strict mode cuts trailing spaces.
+    refuser: (shape) =>
+      shape.kind === 'text'
+        ? (cell) => cell.length > shape.length && Array.from(cell).length > shape.length
+        : undefined,
     foldsOtherwise: ({ name }, folded) =>
       `${quote(name)} NOT REGEXP '[^ -~]' AND REGEXP_REPLACE(LOWER(RTRIM(${quote(name)})), 's+', 's') NOT IN (${folded.map(text).join()})`,
     mostKeyBytes: MOST_KEY_BYTES,
