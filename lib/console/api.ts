@@ -1,7 +1,9 @@
 // All that the pages can ask for. Each entry hands over to the operation that the command line uses.
 import * as z from 'zod';
+import { hiddenFrom } from '../config/build.ts';
 import { eventText, recentChanges, watchChanges } from '../operate/changes.ts';
 import { discardLetters, listLetters, redriveLetters, showLetters, skipEvent } from '../operate/dead-letters.ts';
+import type { Installation } from '../operate/installation.ts';
 import { cancelJobs, submitBackfill } from '../operate/jobs.ts';
 import { findSubscription } from '../operate/names.ts';
 import { switchDelivery } from '../operate/pause.ts';
@@ -31,6 +33,13 @@ const backfill = z.object({
 
 const recent = remembering(recentChanges);
 
+/** For showing a subscription's events. Its right to a sensitive column is not that of whoever looks at the console. */
+function withoutSensitive(installation: Installation): Installation {
+  const { config } = installation;
+  const subscriptions = config.subscriptions.map((each) => ({ ...each, sensitive: hiddenFrom('', config.streams) }));
+  return { ...installation, config: { ...config, subscriptions } };
+}
+
 export const API = {
   about: query(z.object({}), async ({ flags: { stack, config }, readOnly }) => ({ stack, config, readOnly })),
   overview: query(z.object({}), ({ overview }) => overview()),
@@ -48,11 +57,13 @@ export const API = {
   listLetters: query(z.object({ subscription }), ({ installation }, input) =>
     listLetters(installation, input.subscription, MOST_LETTERS),
   ),
-  showLetters: feed(letters, ({ installation }, input) => showLetters(installation, input)),
+  showLetters: feed(letters, ({ installation }, input) => showLetters(withoutSensitive(installation), input)),
   redrive: action(letters, ({ installation }, input) => redriveLetters(installation, input)),
   planDiscard: planning(letters, discardLetters),
   discard: applying(letters, discardLetters),
-  planSkip: planning(blocker, skipEvent),
+  planSkip: planning(blocker, {
+    plan: (installation, input) => skipEvent.plan(withoutSensitive(installation), input),
+  } satisfies Pick<typeof skipEvent, 'plan'>),
   skip: applying(blocker, skipEvent),
   backfill: action(backfill, async ({ installation }, { subscription: name, ...wish }) => ({
     id: await submitBackfill(installation, findSubscription(installation.config, name), wish, Date.now()),

@@ -44,7 +44,7 @@ export const feed = <Input, Result>(
 /** What would be lost, in the command line's words. The page sends `input` and `stakes` back to go ahead. */
 export const planning = <Input, Stakes>(
   schema: z.ZodType<Input>,
-  operation: PlannedOperation<Input, Stakes, unknown>,
+  operation: Pick<PlannedOperation<Input, Stakes, unknown>, 'plan'>,
 ) =>
   query(schema, async ({ installation, flags }, given) => {
     const { input, stakes, consequences } = await operation.plan(installation, given);

@@ -116,7 +116,7 @@ export function draftYaml(draft: Draft): string {
       if (role !== 'key' && typeof node.value === 'string') node.value = literal(node.value);
     },
     Collection(_, node) {
-      node.flow = isSeq(node) || node.has('env') || node.has('secretsManager');
+      node.flow = isSeq(node) || node.items.length === 0 || node.has('env') || node.has('secretsManager');
     },
   });
   return document.toString({ lineWidth: 0, singleQuote: true });

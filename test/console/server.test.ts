@@ -2,18 +2,19 @@
 import { request } from 'node:http';
 import { resolve } from 'node:path';
 import { text } from 'node:stream/consumers';
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { API } from '../../lib/console/api.ts';
 import { createHistory } from '../../lib/console/history.ts';
 import { workspace } from '../support/cli.ts';
 import { until } from '../support/wait.ts';
+import { startWebhook, WEBHOOK_SECRET } from '../support/webhook.ts';
 
 let space: ReturnType<typeof workspace>;
 const started: ReturnType<typeof space.start>[] = [];
 let [usual, readOnly]: URL[] = [];
 
-async function startConsole(...flags: string[]): Promise<URL> {
-  const running = space.start('console', ...flags);
+async function startConsole(where: typeof space, ...flags: string[]): Promise<URL> {
+  const running = where.start('console', ...flags);
   started.push(running);
   await until('the URL', () => running.output.stdout.endsWith('\n'));
   return new URL(running.output.stdout);
@@ -25,7 +26,7 @@ beforeAll(async () => {
     subscriptions: { audit: { owner: 'risk', deliver: { file: { path: 'audit.jsonl' } } } },
   });
   await space.ok('run', '--once');
-  [usual, readOnly] = await Promise.all([startConsole(), startConsole('--read-only')]);
+  [usual, readOnly] = await Promise.all([startConsole(space), startConsole(space, '--read-only')]);
 });
 afterAll(async () => {
   for (const running of started) expect((await running.stop()).code).toBe(0);
@@ -110,6 +111,34 @@ test('bad input gets a message, and the console goes on', async () => {
   expect(answers[2].body).toBe('There is no subscription named nobody. The config has audit.');
   const { code, stderr } = await space.run('console', '--port', usual.port);
   expect([code, stderr]).toEqual([1, expect.stringContaining('another program has it')]);
+});
+
+test('a dead letter and a blocking event are shown without the sensitive columns that their subscription may see', async () => {
+  const webhook = await startWebhook();
+  onTestFinished(() => webhook.close());
+  webhook.answer(400);
+  const hook = { ops: ['insert'], deliver: { webhook: { url: webhook.url, secret: { env: 'SECRET' } } } };
+  const sources = { main: { binlogs: resolve('examples/shard-1') } };
+  const own = workspace(
+    {
+      streams: { shop: { sources, sensitive: { email: ['dead', 'stuck'] } } },
+      subscriptions: { dead: { ...hook, retry: { for: '1ms' } }, stuck: { ...hook, batch: { maxEvents: 1 } } },
+    },
+    { SECRET: WEBHOOK_SECRET },
+  );
+  started.push(own.start('run'));
+  const url = await startConsole(own);
+  await until('a letter', async () => (await own.run('dead-letters', 'show', 'dead')).stdout.includes('ada@'));
+  const plan = await until('the blocking event', async () => {
+    const { status, body } = await call(url, 'planSkip', { subscription: 'stuck' });
+    return status === 200 && body;
+  });
+  for (const shown of [plan, (await call(url, 'showLetters', { subscription: 'dead', ids: [] })).body]) {
+    expect(shown).toContain('Ada');
+    expect(shown).not.toContain('ada@');
+  }
+  await call(url, 'skip', JSON.parse(plan));
+  expect((await own.ok('dead-letters', 'show', 'stuck')).stdout).toContain('ada@');
 });
 
 test('a rate comes from two totals, and is not known across a restart', () => {

@@ -7,6 +7,7 @@ import { plural, printable } from '../../lib/base/text.ts';
 import { call, type ResultOf } from '../api.ts';
 import { ChangeValues, keyText, Op, readEvent, tableText } from '../change.tsx';
 import { Empty, Failure, Loading, Message, Notice, StateBadge } from '../parts.tsx';
+import { Payload } from '../payload.tsx';
 import type { Draft } from './form.ts';
 
 const AT_A_TIME = 5;
@@ -32,9 +33,7 @@ function Tried({ change, isOpen }: { change: Answer['changes'][number]; isOpen: 
         </summary>
         {payloads.length === 0 && <ChangeValues event={event} />}
         {payloads.map((payload, at) => (
-          <pre key={at} className="listing words mono">
-            {printable(payload)}
-          </pre>
+          <Payload key={at} text={printable(payload)} />
         ))}
       </details>
     </li>

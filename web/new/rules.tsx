@@ -54,7 +54,7 @@ export function Rules({ form }: { form: Form }) {
             {...listField(form, 'tables')}
           />
           <Checkbox.Group label="Ops" value={draft.ops ?? USUAL_OPS} error={errorAt('ops')} onChange={setOps}>
-            <Group gap="lg" my={6}>
+            <Group gap="sm" my={6}>
               {OPS.map((op) => (
                 <Checkbox key={op} value={op} label={op} radius="sm" />
               ))}

@@ -28,7 +28,7 @@ export function Reading({ stream, source, now }: { stream: Stream; source: Sourc
       )}
       <Facts
         facts={[
-          ['Server', server],
+          ['Reads from', server],
           ['Version', version],
           ['Position', position ? <span className="mono">{position}</span> : 'Not found yet'],
           ['Lag', isRead && lag !== undefined && durationText(lag)],

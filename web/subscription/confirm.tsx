@@ -3,8 +3,8 @@ import { Button, Group, Modal, Stack, Text } from '@mantine/core';
 import { useMutation } from '@tanstack/react-query';
 import { useEffect } from 'react';
 import { Empty, Failure, Loading, Message } from '../parts.tsx';
+import { isPayload, Payload } from '../payload.tsx';
 import type { DialogProps, Risk } from './acts.ts';
-import { isPayload, Payload } from './payload.tsx';
 
 export function Confirm({ title, verb, plan, run, isRunning, error, clearError, close }: Risk & DialogProps) {
   // Not a query, which would be fetched again, and so change under the eyes of whoever agrees to it.

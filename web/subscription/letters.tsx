@@ -6,9 +6,9 @@ import { plural } from '../../lib/base/text.ts';
 import { call, follow, type ResultOf, type Subscription, useOverview } from '../api.ts';
 import { ago } from '../format.ts';
 import { Empty, Failure, Loading, Message, Section } from '../parts.tsx';
+import { Payload } from '../payload.tsx';
 import { ActButton } from './acting.tsx';
 import { discarding, redrive } from './acts.ts';
-import { Payload } from './payload.tsx';
 
 /** A listing reads each letter, so it is not made at each look at the status. */
 const RELIST_MS = 30_000;

@@ -1,4 +1,4 @@
-import { rewriteJson } from '../../lib/model/json.ts';
+import { rewriteJson } from '../lib/model/json.ts';
 
 export const isPayload = (text: string): boolean => /^[[{]/.test(text);
 
