@@ -122,7 +122,10 @@ it.each([
   const from = await nextSecond();
   await server.sql(
     ...unlogged(`ALTER TABLE shop.${table} ADD extra INT`),
-    ...['BEGIN', 'INSERT INTO shop.items (id, n) VALUES (1, 1)', misfit, 'COMMIT'],
+    'BEGIN',
+    'INSERT INTO shop.items (id, n) VALUES (1, 1)',
+    misfit,
+    'COMMIT',
     ...unlogged(`ALTER TABLE shop.${table} DROP extra`),
   );
   await insert(2);
@@ -242,7 +245,7 @@ it.each([
   ['the table', 'shop.later.note', ['RENAME TO shop.later']],
 ])('hides a value from before the stream began, if %s has since got a sensitive name', async (_, pattern, changes) => {
   await server.sql("SET GLOBAL binlog_row_metadata = 'FULL'", 'RESET BINARY LOGS AND GTIDS');
-  onTestFinished(async () => void (await server.sql('SET GLOBAL binlog_row_metadata = DEFAULT')));
+  onTestFinished(() => server.sql('SET GLOBAL binlog_row_metadata = DEFAULT'));
   await server.sql(
     "INSERT INTO shop.items VALUES (1, 7, 'hidden')",
     ...changes.map((each) => `ALTER TABLE shop.items ${each}`),
