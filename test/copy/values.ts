@@ -32,7 +32,7 @@ export function spell(bytes: Buffer, type: string): string {
   return text;
 }
 
-const vectorOf = (list: string) => Buffer.from(Float32Array.from(list.slice(1, -1).split(','), single).buffer);
+const vectorOf = (list: string) => Buffer.from(Float32Array.from(list.match(/[^[\]{},]+/g) ?? [], single).buffer);
 
 /** A column that is text in the copy and not in the source has the value as an event spells it. */
 function fromText(text: string, type: string): string {
@@ -52,6 +52,7 @@ const HAS_SRID = 0x2000_0000;
 
 /** To MySQL's own form: the SRID, and then WKB. */
 function fromEwkb(ewkb: Buffer): Buffer {
+  if (ewkb.length === 0) return ewkb;
   const kind = ewkb.readUInt32LE(1);
   if (!(kind & HAS_SRID)) return Buffer.concat([Buffer.alloc(4), ewkb]);
   const head = Buffer.from(ewkb.subarray(0, 5));

@@ -30,7 +30,10 @@ function encode(bytes: Buffer | null, { type, bits }: CatalogColumn) {
   if (bytes === null) return null;
   if (/binary$|blob$/.test(type)) return bytes.toString('base64');
   if (GEOMETRY.test(type)) {
-    return { srid: exactNumber(bytes.readUInt32LE(0)), wkb: bytes.subarray(4).toString('base64') };
+    return {
+      srid: exactNumber(bytes.length > 0 ? bytes.readUInt32LE(0) : 0),
+      wkb: bytes.subarray(4).toString('base64'),
+    };
   }
   const text = bytes.toString('utf8');
   switch (type) {

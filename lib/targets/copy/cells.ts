@@ -30,6 +30,7 @@ export function vectorCell(numbers: string[]): string {
 
 function geometryCell(json: string): string {
   const { srid, wkb } = JSON.parse(json) as { srid: number; wkb: string };
+  if (wkb === '') return '';
   const head = Buffer.alloc(4);
   head.writeUInt32LE(srid);
   return head.toString('hex') + Buffer.from(wkb, 'base64').toString('hex');

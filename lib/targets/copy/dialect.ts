@@ -57,7 +57,7 @@ export interface Dialect {
   selected(column: SqlColumn): string;
   /** Not SQL: from what `selected` gives to a cell. */
   reader(shape: Shape): (text: string) => string;
-  /** Where a column of this shape must turn into unbounded text for some cells, this tells those. */
+  /** Where a column of this shape must be loosened for some cells, this tells those. */
   refuser(shape: Shape): ((cell: string) => boolean) | undefined;
   /** True for ASCII text that folds to another value than any of `folded`, as lib/model/same-value.ts folds. */
   foldsOtherwise(column: SqlColumn, folded: string[]): string;

@@ -4,7 +4,7 @@ import { type Draft, ownPlace, Unready } from './catalog.ts';
 import { type Cell, cellMaker } from './cells.ts';
 import type { Session, SqlColumn } from './dialect.ts';
 import { rearrange } from './reshape.ts';
-import { asText } from './shapes.ts';
+import { loosened } from './shapes.ts';
 import { among, deleteRows, insertRows, type Scope, selectRows } from './sql.ts';
 import { columnsOf, isMerged, layoutOf, ORIGIN, originText, type Place, primaryOf, scopeOf } from './tables.ts';
 
@@ -23,10 +23,10 @@ export interface Rows extends Place {
   keyOf(cells: Cells): Cell[];
 }
 
-function turnIntoText(draft: Draft, { origin }: Place, id: number): void {
+function loosen(draft: Draft, { origin }: Place, id: number): void {
   const { table } = ownPlace(draft, origin)!;
   const columns = table.columns.map((column) =>
-    column.id === id ? { ...column, shape: asText(column.shape) } : column,
+    column.id === id ? { ...column, shape: loosened(column.shape) } : column,
   );
   rearrange(draft, table, { ...table, columns });
 }
@@ -44,7 +44,7 @@ export function rowsOf(session: Session, place: Place): Rows {
       const json = image.get(name);
       if (json === undefined || json === 'null') return json && null;
       const cell = make(json);
-      if (isRefused?.(cell)) throw new Unready((draft) => turnIntoText(draft, place, column.id));
+      if (isRefused?.(cell)) throw new Unready((draft) => loosen(draft, place, column.id));
       return cell;
     };
   });

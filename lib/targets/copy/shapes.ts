@@ -4,11 +4,13 @@ import type { ShownColumn } from '../../model/shown.ts';
 export type Shape =
   | { kind: 'integer'; bits: number; unsigned: boolean }
   | { kind: 'decimal'; whole: number; scale: number }
-  | { kind: 'bit' | 'text' | 'binary' | 'vector'; length: number }
-  /** `asText` once it has met a date that its database refuses. */
-  | { kind: 'date' | 'time' | 'datetime' | 'timestamp'; scale: number; asText?: true }
+  | { kind: 'bit' | 'text' | 'binary'; length: number }
+  /** `isLoose` once it has met a value that its database refuses for the type. A date is then text, and the others bytes. */
+  | { kind: 'date' | 'time' | 'datetime' | 'timestamp'; scale: number; isLoose?: true }
+  | { kind: 'vector'; length: number; isLoose?: true }
+  | { kind: 'geometry'; isLoose?: true }
   /** `mixed` is text, for origins that disagree. `foreign` is whatever an adopted table had. */
-  | { kind: 'float' | 'double' | 'year' | 'json' | 'geometry' | 'mixed' | 'foreign' };
+  | { kind: 'float' | 'double' | 'year' | 'json' | 'mixed' | 'foreign' };
 
 /** The length of TEXT and BLOB. */
 export const UNBOUNDED = 2 ** 32;
@@ -84,13 +86,13 @@ export function widened(from: Shape, to: Shape): Shape | undefined {
     const [whole, scale] = [Math.max(from.whole, to.whole), Math.max(from.scale, to.scale)];
     return whole + scale > MOST_DECIMAL_DIGITS ? undefined : { kind: 'decimal', whole, scale };
   }
-  if ('length' in from && 'length' in to) return from.length >= to.length ? from : to;
+  if ('length' in from && 'length' in to) return { ...from, length: Math.max(from.length, to.length) };
   return 'scale' in from && 'scale' in to ? { ...from, scale: Math.max(from.scale, to.scale) } : from;
 }
 
 /** For a column that has met a value which its database refuses. */
-export const asText = (shape: Shape): Shape =>
-  shape.kind === 'text' ? { ...shape, length: UNBOUNDED } : ({ ...shape, asText: true } as Shape);
+export const loosened = (shape: Shape): Shape =>
+  shape.kind === 'text' ? { ...shape, length: UNBOUNDED } : ({ ...shape, isLoose: true } as Shape);
 
 /** Holds the values of all of them. */
 export const joined = (shapes: Shape[]): Shape =>

@@ -61,6 +61,14 @@ function fittedToRow(columns: SqlColumn[]): SqlColumn[] {
   );
 }
 
+function refuser(shape: Shape): ReturnType<Dialect['refuser']> {
+  // A NOT NULL column that was added to existing rows holds no bytes, which no INSERT can write.
+  if ((shape.kind === 'geometry' || shape.kind === 'vector') && !shape.isLoose) return (cell) => cell === '';
+  // MariaDB's COMPRESSED columns count bytes, and so hold more than they declare. Even strict mode cuts trailing spaces.
+  if (shape.kind === 'text') return (cell) => cell.length > shape.length && Array.from(cell).length > shape.length;
+  return undefined;
+}
+
 export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
   const exactly = `COLLATE ${isMariaDb ? 'utf8mb4_nopad_bin' : 'utf8mb4_0900_bin'}`;
 
@@ -79,8 +87,10 @@ export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
       }
       case 'binary':
         return isLong(shape) ? 'LONGBLOB' : `VARBINARY(${shape.length})`;
+      case 'geometry':
+        return shape.isLoose ? 'LONGBLOB' : 'GEOMETRY';
       case 'vector':
-        return hasVectors ? `VECTOR(${shape.length})` : 'LONGBLOB';
+        return hasVectors && !shape.isLoose ? `VECTOR(${shape.length})` : 'LONGBLOB';
       case 'time':
       case 'datetime':
       case 'timestamp':
@@ -157,11 +167,7 @@ export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
       if (kind === 'json') return compactJson;
       return kind.includes('time') ? (printed) => withFraction(printed, 6) : same;
     },
-    // MariaDB's COMPRESSED columns count bytes, and so hold more than they declare. Even strict mode cuts trailing spaces.
-    refuser: (shape) =>
-      shape.kind === 'text'
-        ? (cell) => cell.length > shape.length && Array.from(cell).length > shape.length
-        : undefined,
+    refuser,
     foldsOtherwise: ({ name }, folded) =>
       `${quote(name)} NOT REGEXP '[^ -~]' AND REGEXP_REPLACE(LOWER(RTRIM(${quote(name)})), 's+', 's') NOT IN (${folded.map(text).join()})`,
     mostKeyBytes: MOST_KEY_BYTES,

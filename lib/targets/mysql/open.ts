@@ -39,7 +39,9 @@ const NAMING = /^ER_(.*ACCESS_DENIED.*|BAD_FIELD_ERROR|NO_DEFAULT_FOR_FIELD|DATA
 const PASSING = /^ER_(LOCK_.*|SERVER_SHUTDOWN|QUERY_INTERRUPTED|OPTION_PREVENTS_STATEMENT|CONNECTION_KILLED)$/;
 
 function explained(error: QueryError, { address }: Login): Error {
-  const { code, sqlState } = error;
+  const { sqlState, errno } = error;
+  // The driver has no name for the newest errors.
+  const code = error.code || `error ${errno}`;
   if (code === 'PROTOCOL_SEQUENCE_TIMEOUT')
     return new Refusal(
       'timeout',

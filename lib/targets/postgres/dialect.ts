@@ -33,7 +33,7 @@ function typeOf(shape: Shape): string {
   if (shape.kind === 'integer') return integerOf(shape.bits + Number(shape.unsigned));
   if (shape.kind === 'bit') return integerOf(shape.length + 1);
   if (shape.kind === 'decimal') return `numeric(${shape.whole + shape.scale},${shape.scale})`;
-  return ('asText' in shape ? undefined : PLAIN_TYPES[shape.kind]) ?? 'text';
+  return ('isLoose' in shape ? undefined : PLAIN_TYPES[shape.kind]) ?? 'text';
 }
 
 function literal(shape: Shape): (cell: string) => string {
@@ -42,7 +42,7 @@ function literal(shape: Shape): (cell: string) => string {
 }
 
 function converted({ shape: from }: SqlColumn, { name, shape }: SqlColumn): string {
-  if (!isDated(from) || !('asText' in shape)) return `${quote(name)}::${typeOf(shape)}`;
+  if (!isDated(from) || !('isLoose' in shape)) return `${quote(name)}::${typeOf(shape)}`;
   const [zero, pattern] = from.kind === 'date' ? [ZERO_DATE, 'YYYY-MM-DD'] : [ZERO_TIME, 'YYYY-MM-DD HH24:MI:SS.US'];
   return `CASE WHEN ${quote(name)} = '-infinity' THEN '${zero}' ELSE to_char(${quote(name)}, '${pattern}') END`;
 }

@@ -23,7 +23,7 @@ const withNul = (text: string) =>
   text.replace(/\uffff([\u2400\uffff])|\u2400/g, (_, real: string | undefined) => real ?? '\0');
 
 export const isDated = (shape: Shape): boolean =>
-  (shape.kind === 'date' || shape.kind === 'datetime' || shape.kind === 'timestamp') && !shape.asText;
+  (shape.kind === 'date' || shape.kind === 'datetime' || shape.kind === 'timestamp') && !shape.isLoose;
 
 /** Such as 2019-02-31 or 2019-00-00, which MySQL keeps. PostgreSQL has no year 0 either. */
 export function isOffCalendar(cell: string): boolean {
