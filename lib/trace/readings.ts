@@ -6,7 +6,7 @@ import { isPlaced, type SourceCursor } from '../model/cursor.ts';
 import { sequenceAt } from '../model/ids.ts';
 import { comparePositions, type Start } from '../model/position.ts';
 import { ownValue } from '../model/stream-state.ts';
-import type { Definition, Era, Place, StreamRecord, Stretch } from './record.ts';
+import { type Definition, type Era, lastPlaced, type Place, type StreamRecord, type Stretch } from './record.ts';
 
 /** One time that the live feed read the change, or will. */
 export interface Read {
@@ -16,8 +16,8 @@ export interface Read {
   elsewhereAt?: number | undefined;
   /** The saved cursor has not passed it. */
   isAhead: boolean;
-  /** Where the reader had last been placed: it has read all from there. */
-  since?: Place;
+  /** Where the reader had last been placed. */
+  since?: Place | undefined;
 }
 
 /** Why the live feed has not. */
@@ -55,7 +55,7 @@ export function readsOf(
     if (from.server === at.server) {
       // A server that was reset uses the same positions again, in later files.
       if (at.fileTime < from.fileTime || (to && at.fileTime > to.fileTime)) return [];
-      const since = stretches[stretches.findLastIndex(({ leftAt }, i) => i < index && leftAt) + 1]!.from;
+      const since = lastPlaced(record, transaction.source, index);
       return [
         { sequence: onTimeline(from.timeline, transaction.sequence), isAhead: !to && isBefore(placed!, at), since },
       ];

@@ -65,6 +65,12 @@ export const placeOf = ({ timeline, server, file, offset, fileTime, time }: Plac
   time,
 });
 
+/** Where the reader was last given a start, up to the stretch at `index`. It has read all from there. */
+export function lastPlaced({ sources }: StreamRecord, source: string, index = Infinity): Place | undefined {
+  const stretches = ownValue(sources, source)?.stretches ?? [];
+  return stretches[stretches.findLastIndex(({ leftAt }, at) => at < index && leftAt) + 1]?.from;
+}
+
 export function definitionsOf({ subscriptions }: Config, stream: StreamConfig): Record<string, Definition> {
   const mark = (...settings: unknown[]) => markOf(JSON.stringify(settings));
   const entries = subscriptions

@@ -3,7 +3,6 @@
 import { UsageError } from '../base/errors.ts';
 import { plural } from '../base/text.ts';
 import type { SourceConfig } from '../config/types.ts';
-import { readRepairs } from '../jobs/repairs.ts';
 import { tableMatcher } from '../match/tables.ts';
 import { isUserTable } from '../match/user-tables.ts';
 import { type Change, hasRow } from '../model/change.ts';
@@ -101,7 +100,6 @@ export async function search(setting: StreamSetting, query: Search, searching: S
   const now = runtime.clock.now();
   const most = Math.min(query.most, MOST_FOUND);
   const { cursors } = stateOf(stream.name, await store.meta.get(streamKey(stream.name)));
-  const repairs = await readRepairs(store.meta, stream.name);
   const isAsked = tableMatcher({ tables: query.tables, exclude: [] });
   const isRead = tableMatcher({ exclude: stream.exclude });
   const veil = veilOf(stream);
@@ -156,11 +154,16 @@ export async function search(setting: StreamSetting, query: Search, searching: S
       live,
       since,
       capture: { table: isWanted, statements: false },
-      skips: repairs.flatMap((repair) => (repair.source === source.name && repair.skip) || []),
       signal,
       rest,
       onLineage: veil.learn,
       onShort: (time) => notes.add(`The binlogs of ${source.name} reach back only to ${new Date(time).toISOString()}.`),
+      onLeap(error) {
+        const lead = `Part of what ${source.name} logged before the stream began was not searched, so changes may be missing.`;
+        failures.push(`${lead} ${factsOf(error).finding}`);
+        hits = hits.filter((hit) => !unplaced.includes(hit));
+        unplaced = [];
+      },
       onChange(change, entry) {
         if (change.op === 'gap' && readBody(change).get('reason') === toJson(UNSEEN_PREPARE))
           return void notes.add(

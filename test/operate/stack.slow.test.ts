@@ -151,6 +151,30 @@ it('cursor set, with no reader', async () => {
   await receives('gap');
 });
 
+it('the console shows the deployment, its live changes and a trace', async () => {
+  const served = operator.start('console', ...STACK);
+  await until('the URL', () => served.output.stdout.endsWith('\n'));
+  const { origin, searchParams } = new URL(served.output.stdout);
+  const headers = { authorization: `Bearer ${searchParams.get('token')}` };
+  const call = (name: string, input: object) =>
+    fetch(`${origin}/api/${name}`, { method: 'POST', headers, body: JSON.stringify(input) });
+  expect(await (await call('overview', {})).json()).toMatchObject({
+    streams: [{ name: 'shop', reader: 'running' }],
+    subscriptions: [{ name: 'billing' }, { name: 'search' }],
+  });
+
+  const live = (await call('watch', {})).body!.pipeThrough(new TextDecoderStream()).values();
+  await live.next();
+  await server.sql(...insert(70));
+  expect((await live.next()).value).toContain('\\"id\\":70');
+  await live.return();
+  await receives(70);
+  const traced = async () => (await call('trace', { table: 'shop.items', key: { id: '70' } })).text();
+  await until('the trace', async () => (await traced()).includes('"billing":{"state":"delivered"'));
+  await server.sql('SET sql_log_bin = 0', 'DELETE FROM shop.items WHERE id = 70', 'SET sql_log_bin = 1');
+  expect((await served.stop()).code).toBe(0);
+});
+
 it('backfill and replay: one of each is cancelled, and a backfill runs', async () => {
   await reader.stop();
   await command('backfill', 'billing');

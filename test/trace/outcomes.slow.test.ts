@@ -139,6 +139,45 @@ it.each([
   expect((await outcome(2)).state).toBe('delivered');
 });
 
+it('follows a schema reload, and so gives each value its own name', async () => {
+  await server.sql('ALTER TABLE shop.items MODIFY n TEXT');
+  configure();
+  await runOnce();
+  const since = await nextSecond();
+  const write = (id: number) => `INSERT INTO shop.items (id, n, note) VALUES (${id}, 'of n', 'of note')`;
+  for (const [id, change] of ['MODIFY note TEXT AFTER id', 'ADD extra INT'].entries()) {
+    await server.sql(write(id));
+    await runOnce();
+    await server.sql(...unlogged(`ALTER TABLE shop.items ${change}`));
+    await space.ok('schema', 'reload', 'server', '--yes');
+    await runOnce();
+  }
+  await server.sql(write(2));
+  await runOnce();
+  const events = space.events('events.jsonl').filter(({ op }) => op === 'insert');
+  expect(events.map(({ after }) => after.n)).toEqual(Array(3).fill('of n'));
+  for (const event of events)
+    expect(JSON.parse((await trace(event.key.id, '--since', since)).stdout)).toMatchObject({
+      event,
+      subscriptions: { team: { state: 'delivered' } },
+    });
+});
+
+it('goes on from the start of the stream, past earlier rows whose columns are unknown', async () => {
+  await server.sql('RESET BINARY LOGS AND GTIDS');
+  await insert(1);
+  await server.sql('ALTER TABLE shop.items MODIFY n BIGINT');
+  configure();
+  await runOnce();
+  await insert(2);
+  await runOnce();
+  expect(await space.run('trace', 'shop.items', '--key', 'id=2')).toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/insert shop.items.*team +delivered/s),
+    stderr: expect.stringContaining('before the stream began was not searched'),
+  });
+});
+
 it('does not call a withheld row delivered once its rule is mended, and still knows of the others', async () => {
   configure();
   await runOnce();

@@ -8,8 +8,6 @@ import { type Ending, errorOf, type Move, type Replay, type ReplayPlace, storedE
 import { factsOf, stopText } from '../../model/stop.ts';
 import { Undecodable } from '../../source/errors.ts';
 import { NotInBinlog } from '../../source/position/locate.ts';
-import { schemaPrefix } from '../../source/position/start.ts';
-import { schemaVersionAt } from '../../source/schema/history.ts';
 import { gapBody } from '../../source/transaction/changes.ts';
 import { jobTransactions, writeNotice } from '../events.ts';
 import type { JobOutlet } from '../host.ts';
@@ -19,6 +17,7 @@ import { createRetry } from '../waits.ts';
 import { runPass } from './pass.ts';
 import { afterMove, cutShort, isBefore, moveIn, repeating, startOf, withMoveTo, withoutOrders } from './place.ts';
 import { reread } from './reading.ts';
+import { afterReload } from './reloads.ts';
 
 const CANCELLED = 'It was cancelled.';
 
@@ -50,14 +49,10 @@ export function createReplay(context: JobContext<Replay>): Runner {
     });
   }
 
-  /** The live history has what the reload found, at that very position. */
-  async function pastReload({ source, at }: Repair): Promise<Move[]> {
-    const { file, offset, time, server } = at;
-    const { schema: version } = await live.cursor(source);
-    const history = { blobs: store.blobs, prefix: schemaPrefix({ stream: stream.name, source }), version };
-    const schema = await schemaVersionAt(history, { position: { file, offset }, time, server });
-    const from = withoutOrders(at);
-    return schema ? [{ source, from, to: { ...from, schema }, isPast: true }] : [];
+  async function pastReload(repair: Repair): Promise<Move[]> {
+    const { source, at } = repair;
+    const to = await afterReload(store.blobs, stream.name, repair, await live.cursor(source));
+    return to ? [{ source, from: withoutOrders(at), to, isPast: true }] : [];
   }
 
   async function begin(): Promise<void> {
