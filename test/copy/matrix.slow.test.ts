@@ -26,6 +26,10 @@ describe('MySQL 9, also as the target', () => {
   test('random tables', () => copyRandomTables(servers, FIRST_SEED + 100, 15));
 });
 
+describe('from MariaDB to MySQL, which takes fewer values', () => {
+  copyCaseTests(useServers(1, { kind: 'mariadb' }), ['empty-geometry', 'mariadb-compression', 'mariadb-epoch']);
+});
+
 describe('MariaDB, also as the target', () => {
   const servers = useServers(1, { kind: 'mariadb' }, { kind: 'mariadb' });
   copyCaseTests(servers, [...beyond84('mariadb'), 'awkward-names', 'row-identity', 'zero-dates']);

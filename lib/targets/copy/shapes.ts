@@ -5,7 +5,7 @@ export type Shape =
   | { kind: 'integer'; bits: number; unsigned: boolean }
   | { kind: 'decimal'; whole: number; scale: number }
   | { kind: 'bit' | 'text' | 'binary'; length: number }
-  /** `isLoose` once it has met a value that its database refuses for the type. A date is then text, and the others bytes. */
+  /** `isLoose` once it has met a value that its database refuses for the type. It then has a type that takes any. */
   | { kind: 'date' | 'time' | 'datetime' | 'timestamp'; scale: number; isLoose?: true }
   | { kind: 'vector'; length: number; isLoose?: true }
   | { kind: 'geometry'; isLoose?: true }

@@ -64,6 +64,9 @@ function fittedToRow(columns: SqlColumn[]): SqlColumn[] {
 function refuser(shape: Shape): ReturnType<Dialect['refuser']> {
   // A NOT NULL column that was added to existing rows holds no bytes, which no INSERT can write.
   if ((shape.kind === 'geometry' || shape.kind === 'vector') && !shape.isLoose) return (cell) => cell === '';
+  // MariaDB also has the first second of 1970, and from 11.5 the years up to 2106.
+  if (shape.kind === 'timestamp' && !shape.isLoose)
+    return (cell) => cell >= '2038-01-19 03:14:08' || cell.startsWith('1970-01-01 00:00:00');
   // MariaDB's COMPRESSED columns count bytes, and so hold more than they declare. Even strict mode cuts trailing spaces.
   if (shape.kind === 'text') return (cell) => cell.length > shape.length && Array.from(cell).length > shape.length;
   return undefined;
@@ -94,7 +97,7 @@ export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
       case 'time':
       case 'datetime':
       case 'timestamp':
-        return `${shape.kind.toUpperCase()}(${shape.scale})`;
+        return `${shape.isLoose ? 'DATETIME' : shape.kind.toUpperCase()}(${shape.scale})`;
       default:
         return shape.kind.toUpperCase();
     }
