@@ -27,7 +27,7 @@ describe('MySQL 9, also as the target', () => {
 });
 
 describe('from MariaDB to MySQL, which takes fewer values', () => {
-  copyCaseTests(useServers(1, { kind: 'mariadb' }), ['empty-geometry', 'mariadb-compression', 'mariadb-epoch']);
+  copyCaseTests(useServers(1, { kind: 'mariadb' }), ['empty-geometry', 'mariadb-compression', 'mariadb-ranges'], true);
 });
 
 describe('MariaDB, also as the target', () => {

@@ -5,7 +5,7 @@ import { exactNumber, parseExact } from '../support/oracle-json.ts';
 
 const BYTES = /binary$|blob$/;
 const TEXT = /char$|text$/;
-const NUMBER = /int$|^(bit|year|decimal|double)$/;
+const NUMBER = /int$|^(bit|year|decimal)$/;
 const DATED = /^(date|datetime|timestamp)$/;
 const SYSTEM_COLUMNS = ['tableoid', 'xmin', 'cmin', 'xmax', 'cmax', 'ctid'];
 
@@ -25,6 +25,8 @@ export function spell(bytes: Buffer, type: string): string {
   if (NUMBER.test(type)) return exactNumber(text)['#'];
   if (DATED.test(type)) return withoutZeros(text);
   if (type === 'float') return numberText(single(text));
+  // Servers differ on the shortest digits of some.
+  if (type === 'double') return numberText(Number(text));
   if (type === 'time') return exactNumber(seconds(text))['#'];
   // MySQL 5.7 leaves some control characters raw.
   if (type === 'json')
@@ -45,6 +47,11 @@ function fromText(text: string, type: string): string {
 }
 
 export function fromMysql(bytes: Buffer, held: string, type: string): string {
+  if (type === 'time' && held === 'decimal') {
+    const [, sign, whole, fraction] = /^(-?)(\d+)(\.\d+)$/.exec(bytes.toString())!;
+    const [hours, minutes, rest] = [Math.floor(+whole / 10_000), Math.floor(+whole / 100) % 100, +whole % 100];
+    return exactNumber(`${sign}${hours * 3600 + minutes * 60 + rest}${fraction}`)['#'];
+  }
   return TEXT.test(held) ? fromText(bytes.toString('utf8'), type) : spell(bytes, type);
 }
 

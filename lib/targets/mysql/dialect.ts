@@ -7,6 +7,7 @@ import type { Alteration, Dialect, SqlColumn, SqlIndex, SqlTable } from '../copy
 import { keyBytes, type Shape, UNBOUNDED } from '../copy/shapes.ts';
 import { columnsOf, ORIGIN } from '../copy/tables.ts';
 import { jsonLiteral } from './json.ts';
+import { isLooseTime, numberAsTime, refuser, timeAsNumber } from './loose.ts';
 
 export interface Server {
   isMariaDb: boolean;
@@ -61,17 +62,6 @@ function fittedToRow(columns: SqlColumn[]): SqlColumn[] {
   );
 }
 
-function refuser(shape: Shape): ReturnType<Dialect['refuser']> {
-  // A NOT NULL column that was added to existing rows holds no bytes, which no INSERT can write.
-  if ((shape.kind === 'geometry' || shape.kind === 'vector') && !shape.isLoose) return (cell) => cell === '';
-  // MariaDB also has the first second of 1970, and from 11.5 the years up to 2106.
-  if (shape.kind === 'timestamp' && !shape.isLoose)
-    return (cell) => cell >= '2038-01-19 03:14:08' || cell.startsWith('1970-01-01 00:00:00');
-  // MariaDB's COMPRESSED columns count bytes, and so hold more than they declare. Even strict mode cuts trailing spaces.
-  if (shape.kind === 'text') return (cell) => cell.length > shape.length && Array.from(cell).length > shape.length;
-  return undefined;
-}
-
 export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
   const exactly = `COLLATE ${isMariaDb ? 'utf8mb4_nopad_bin' : 'utf8mb4_0900_bin'}`;
 
@@ -95,6 +85,7 @@ export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
       case 'vector':
         return hasVectors && !shape.isLoose ? `VECTOR(${shape.length})` : 'LONGBLOB';
       case 'time':
+        return shape.isLoose ? 'DECIMAL(13,6)' : `TIME(${shape.scale})`;
       case 'datetime':
       case 'timestamp':
         return `${shape.isLoose ? 'DATETIME' : shape.kind.toUpperCase()}(${shape.scale})`;
@@ -117,7 +108,9 @@ export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
     return parts.length > 0 ? [`INDEX ${quote(name)} (${parts.join()})`] : [];
   }
 
-  function literal({ kind }: Shape): (cell: string) => string {
+  function literal(shape: Shape): (cell: string) => string {
+    const { kind } = shape;
+    if (isLooseTime(shape)) return timeAsNumber;
     if (kind === 'json') return isMariaDb ? (cell) => text(printJson(cell)) : (cell) => jsonLiteral(cell, text);
     // Without an exponent it would be a DECIMAL, which has no -0.
     if (kind === 'float' || kind === 'double') return (cell) => (cell.includes('e') ? cell : `${cell}e0`);
@@ -153,7 +146,7 @@ export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
     compared: ({ name, shape }) => (comparesBytes(shape) ? `CAST(${quote(name)} AS BINARY)` : quote(name)),
     comparand(shape) {
       // In a list of columns, MySQL may compare a TIME with a string as text.
-      if (shape.kind === 'time') return (cell) => `TIME ${text(cell)}`;
+      if (shape.kind === 'time' && !shape.isLoose) return (cell) => `TIME ${text(cell)}`;
       return comparesBytes(shape) ? (cell) => `CAST(${literal(shape)(cell)} AS BINARY)` : literal(shape);
     },
     selected({ name, shape: { kind } }) {
@@ -164,7 +157,9 @@ export function mysqlDialect({ isMariaDb, hasVectors }: Server): Dialect {
       const value = kind === 'float' ? ' * 1e0' : kind === 'bit' || kind === 'year' ? ' + 0' : '';
       return `CAST(${quote(name)}${value} AS CHAR)`;
     },
-    reader({ kind }) {
+    reader(shape) {
+      const { kind } = shape;
+      if (isLooseTime(shape)) return numberAsTime;
       if (kind === 'float') return floatCell;
       if (kind === 'double') return (printed) => numberCell(Number(printed));
       if (kind === 'json') return compactJson;

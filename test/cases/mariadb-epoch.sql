@@ -1,7 +1,0 @@
--- MariaDB has TIMESTAMPs within the first second of 1970; wrong looks like the zero date, or a value that MySQL refuses.
--- needs: mariadb
-SET time_zone = '+00:00';
-CREATE TABLE t (id INT PRIMARY KEY, at TIMESTAMP(6) NULL);
-INSERT INTO t VALUES (1, '2024-02-29 01:02:03.456789'), (2, '2038-01-19 03:14:07.999999'), (3, '0000-00-00 00:00:00');
-INSERT INTO t VALUES (4, '1970-01-01 00:00:00.5');
-UPDATE t SET at = '1970-01-01 00:00:00.000001' WHERE id = 2;
