@@ -3,15 +3,12 @@ import './change.css';
 import { Button, Text } from '@mantine/core';
 import { useState } from 'react';
 import { printable } from '../lib/base/text.ts';
-import { sliceElements, sliceMembers } from '../lib/model/json.ts';
+import { plainValue, sliceElements, sliceMembers } from '../lib/model/json.ts';
 
 const LONGEST_VALUE = 160;
 
 type Row = Map<string, string>;
 export type ChangeEvent = ReturnType<typeof readEvent>;
-
-/** A string without its quotes and escapes, and anything else as it is. */
-export const plainValue = (json: string): string => (json[0] === '"' ? (JSON.parse(json) as string) : json);
 
 export function readEvent(json: string) {
   const members = sliceMembers(json);

@@ -23,7 +23,7 @@ function indented(json: string): string {
 
 export const Payload = ({ text }: { text: string }) => (
   // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it.
-  <pre className="payload words mono" tabIndex={0}>
+  <pre className="listing payload words mono" tabIndex={0}>
     {indented(text)}
   </pre>
 );

@@ -7,7 +7,6 @@ const { values } = parseArgs({
     port: { type: 'string', default: '0' },
     partners: { type: 'string' },
     'read-only': { type: 'boolean' },
-    'no-console': { type: 'boolean' },
   },
 });
 
@@ -23,9 +22,7 @@ try {
   analytics gives up on a few orders, which become dead letters.
   Order 42 of shop_1.orders has a life worth tracing.
 `);
-  if (!values['no-console']) {
-    console.log((await demo.openConsole({ readOnly: values['read-only'], port: Number(values.port) })).url);
-  }
+  console.log((await demo.openConsole({ readOnly: values['read-only'], port: Number(values.port) })).url);
   await Promise.race([interrupted, demo.trading]);
 } finally {
   await demo.stop();

@@ -1,4 +1,5 @@
 // What `backfill`, `verify` and `replay` share: saying that a job is submitted, following it, and cancelling it.
+
 import { InvalidArgumentError } from 'commander';
 import { render, rowfan, say } from '../base/advice.ts';
 import { RowfanError } from '../base/errors.ts';
@@ -10,6 +11,7 @@ import { cancelJobs, describeJob, isBeingRead, type JobStatus, waitForJob } from
 import { shownName } from '../operate/stored-names.ts';
 import { type OperatingOptions, report } from './operating.ts';
 import { paint, paragraph } from './screen.ts';
+import { CLEAR_LINE } from './terminal.ts';
 
 export interface JobOptions extends OperatingOptions {
   wait?: boolean;
@@ -19,7 +21,6 @@ export interface JobOptions extends OperatingOptions {
 /** Where there is no terminal to draw a bar on. */
 const LINE_EVERY_MS = 10_000;
 const BAR_WIDTH = 24;
-const CLEAR_LINE = '\r\x1b[K';
 
 export function parseRate(text: string): number {
   if (/^[1-9]\d{0,9}$/.test(text)) return Number(text);

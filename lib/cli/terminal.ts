@@ -26,3 +26,6 @@ export function shutdownSignal(): AbortSignal {
   process.stdout.on('error', () => shutdown.abort());
   return shutdown.signal;
 }
+
+/** Makes room for the next line of progress. */
+export const CLEAR_LINE = '\r\x1b[K';

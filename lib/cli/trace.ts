@@ -4,6 +4,7 @@ import { parseKey } from '../operate/trace-key.ts';
 import { parseTimeOrAge } from '../options/time.ts';
 import { type OperatingOptions, operatingCommand, withInstallation } from './operating.ts';
 import { collect } from './options.ts';
+import { CLEAR_LINE } from './terminal.ts';
 import { changeLines } from './trace-view.ts';
 
 /** Where standard error is no terminal, a line of progress this often. */
@@ -13,7 +14,7 @@ function progressWriter() {
   const { stderr } = process;
   let writtenAt = -Infinity;
   return {
-    clear: () => stderr.isTTY && stderr.write('\r\x1b[K'),
+    clear: () => stderr.isTTY && stderr.write(CLEAR_LINE),
     show(sources: Extract<TraceNews, { progress: unknown }>['progress']) {
       const whole = sources.reduce((sum, { fraction }) => sum + fraction, 0) / sources.length;
       const line = `Searching the binlogs: ${Math.floor(100 * whole)}%`;

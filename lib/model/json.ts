@@ -15,6 +15,10 @@ export const eventJson = (json: string): string => (json === JSON_NULL ? 'null' 
 /** A number or a time without its quotes, if it has any. It undoes no escapes. */
 export const bare = (json: string): string => (json[0] === '"' ? json.slice(1, -1) : json);
 
+/** A string without its quotes and escapes, and anything else as it is. */
+export const plainValue = (json: string): string =>
+  json[0] === '"' && json.includes('\\') ? (JSON.parse(json) as string) : bare(json);
+
 const QUOTE = 0x22;
 const COMMA = 0x2c;
 const BACKSLASH = 0x5c;

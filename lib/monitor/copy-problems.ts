@@ -1,8 +1,8 @@
 // What is wrong with a copy that is being delivered to.
 import { rowfan, say } from '../base/advice.ts';
 import { durationText, MINUTE } from '../base/durations.ts';
+import { differencesText, differs } from '../model/differences.ts';
 import { listOf } from '../rules/check.ts';
-import { differencesText, differs } from './differences.ts';
 import type { CopyReport, JobReport, SubscriptionReport } from './reports.ts';
 import type { Finding } from './rule.ts';
 

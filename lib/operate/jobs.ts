@@ -7,6 +7,7 @@ import { plural } from '../base/text.ts';
 import type { Config, SubscriptionConfig } from '../config/types.ts';
 import { globMatcher } from '../match/tables.ts';
 import type { Verdict } from '../model/copy.ts';
+import { differencesText } from '../model/differences.ts';
 import {
   type BackfillOrder,
   JOB_FORMAT,
@@ -18,7 +19,6 @@ import {
 } from '../model/job.ts';
 import { LEASE_MS, type StreamState, streamPartition } from '../model/stream-state.ts';
 import { qualifiedName } from '../model/table.ts';
-import { differencesText } from '../monitor/differences.ts';
 import type { JobReport } from '../monitor/reports.ts';
 import { conditionSql } from '../source/chunks/condition.ts';
 import type { Store } from '../store/store.ts';

@@ -1,4 +1,4 @@
-import { onAbort, sharedController } from '../base/abort.ts';
+import { onAbort, sharedController, withScope } from '../base/abort.ts';
 import type { Clock } from '../base/clock.ts';
 import { createWakeup } from '../base/wakeup.ts';
 
@@ -40,14 +40,10 @@ export async function together<Each, Result>(
   parent: AbortSignal,
   task: (each: Each, signal: AbortSignal) => Promise<Result>,
 ): Promise<Result[]> {
-  const scope = sharedController();
-  const forget = onAbort(parent, () => scope.abort());
-  const running = all.map((each) => task(each, scope.signal));
+  let running: Promise<Result>[] = [];
   try {
-    return await Promise.all(running);
+    return await withScope(parent, ({ signal }) => Promise.all((running = all.map((each) => task(each, signal)))));
   } finally {
-    forget();
-    scope.abort();
     await Promise.allSettled(running);
   }
 }

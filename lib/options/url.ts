@@ -16,6 +16,9 @@ interface UrlForm {
   example: string;
 }
 
+export const addressOf = ({ host, port }: Pick<Endpoint, 'host' | 'port'>): string =>
+  `${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
+
 export const isLoopback = (host: string): boolean =>
   host === 'localhost' || host === '::1' || (isIP(host) === 4 && host.startsWith('127.'));
 

@@ -1,8 +1,10 @@
 // What would stop a copy at a table's first row, or keep that table from being read.
+
 import { qualifiedName, type TableDefinition } from '../model/table.ts';
 import { listOf } from '../rules/check.ts';
 import { type Rules, whyWithheld } from '../rules/treatments.ts';
 import { viewOf } from '../rules/view.ts';
+import { OWN_PREFIX } from '../targets/copy/tables.ts';
 
 /** `known` has the tables that the copy takes from each source. */
 export function checkCopyTables(known: { rules: Rules; tables: TableDefinition[] }[]) {
@@ -34,7 +36,7 @@ export function checkCopyTables(known: { rules: Rules; tables: TableDefinition[]
         `A column rule excludes or redacts part of the key of ${names}, and a copy finds its rows by the key. Mask that column with "hash", or exclude the table.`,
     ),
     ...naming(
-      tables.filter(({ shown }) => shown.name.startsWith('_rowfan_')),
+      tables.filter(({ shown }) => shown.name.startsWith(OWN_PREFIX)),
       (names) => `Names that start with _rowfan_ are for the copy's own tables. Exclude or rename ${names}.`,
     ),
   ];

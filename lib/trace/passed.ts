@@ -1,7 +1,7 @@
 // Whether a subscription's groups have passed a change, and which events came of it.
 import type { Cursor } from '../deliver/cursor.ts';
 import { markOf } from '../model/groups.ts';
-import { listHalf } from '../model/ids.ts';
+import { listHalf, timelineOf } from '../model/ids.ts';
 import { type Case, idsOf, type Outcome, timeOf, waiting, without } from './case.ts';
 import type { Read } from './readings.ts';
 
@@ -21,7 +21,7 @@ export function hasPassed(
     const own = groups.areCurrent && !routing.lacksHashKey ? [groups.names[event.group]!] : groups.names;
     if (own.every((group) => lastOf(group) >= sequence)) return true;
     if ((knowsGroups && read.elsewhereAt === undefined) || !isDrained || read.isAhead) return false;
-    const least = read.elsewhereAt === undefined ? sequence.slice(0, read.sequence.length + 10) : sequence.slice(0, 4);
+    const least = read.elsewhereAt === undefined ? sequence.slice(0, read.sequence.length + 10) : timelineOf(read);
     return [...cursors.keys()].some((group) => lastOf(group) >= least);
   });
 }

@@ -3,10 +3,18 @@ import { isSubset, parseGtidSet } from '../binlog/gtid-set.ts';
 import { isBefore } from '../jobs/replay/place.ts';
 import type { Transaction } from '../model/change.ts';
 import { isPlaced, type SourceCursor } from '../model/cursor.ts';
-import { sequenceAt } from '../model/ids.ts';
+import { sequenceAt, timelineOf } from '../model/ids.ts';
 import { comparePositions, type Start } from '../model/position.ts';
 import { ownValue } from '../model/stream-state.ts';
-import { type Definition, type Era, lastPlaced, type Place, type StreamRecord, type Stretch } from './record.ts';
+import {
+  type Definition,
+  type Era,
+  lastPlaced,
+  type Place,
+  type StreamRecord,
+  type Stretch,
+  stretchesOf,
+} from './record.ts';
 
 /** One time that the live feed read the change, or will. */
 export interface Read {
@@ -77,28 +85,23 @@ export function readsOf(
   return isInHole ? 'passed-over' : 'unrecorded';
 }
 
-const stretchesOf = (record: StreamRecord, source: string) => ownValue(record.sources, source)?.stretches ?? [];
-
 /** The wall time of the move that passed over a change. */
 export const passedOverAt = (record: StreamRecord, source: string, at: Place): number =>
   stretchesOf(record, source).findLast(({ to, leftAt }) => leftAt && to?.server === at.server && isBefore(to, at))
     ?.leftAt ?? 0;
 
 /** `sequence` on the timeline of `own`, a change's at `at`. Undefined if it is of another binlog, whose positions do not compare. */
-export function beside(
-  record: StreamRecord,
-  { source, sequence: own }: Transaction,
-  at: Place,
-  sequence = '',
-): string | undefined {
+export function beside(record: StreamRecord, own: Transaction, at: Place, sequence = ''): string | undefined {
   const isOn = (timeline: number) => sequence !== '' && onTimeline(timeline, sequence) === sequence;
-  const isSameBinlog = stretchesOf(record, source).some(({ from }) => isOn(from.timeline) && from.server === at.server);
-  return isSameBinlog || isOn(at.timeline) ? own.slice(0, 4) + sequence.slice(4) : undefined;
+  const isSameBinlog = stretchesOf(record, own.source).some(
+    ({ from }) => isOn(from.timeline) && from.server === at.server,
+  );
+  return isSameBinlog || isOn(at.timeline) ? timelineOf(own) + sequence.slice(4) : undefined;
 }
 
 function isBeforeEra({ sequence, elsewhereAt }: Read, source: string, era: Era): boolean {
   const [lowest = '', time = 0] = ownValue(era.from, source) ?? [];
-  const isOneTimeline = lowest.slice(0, 4) === sequence.slice(0, 4);
+  const isOneTimeline = timelineOf({ sequence: lowest }) === timelineOf({ sequence });
   return elsewhereAt !== undefined && isOneTimeline ? elsewhereAt <= time : sequence < lowest;
 }
 

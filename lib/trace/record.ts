@@ -65,9 +65,12 @@ export const placeOf = ({ timeline, server, file, offset, fileTime, time }: Plac
   time,
 });
 
+export const stretchesOf = ({ sources }: StreamRecord, source: string): Stretch[] =>
+  ownValue(sources, source)?.stretches ?? [];
+
 /** Where the reader was last given a start, up to the stretch at `index`. It has read all from there. */
-export function lastPlaced({ sources }: StreamRecord, source: string, index = Infinity): Place | undefined {
-  const stretches = ownValue(sources, source)?.stretches ?? [];
+export function lastPlaced(record: StreamRecord, source: string, index = Infinity): Place | undefined {
+  const stretches = stretchesOf(record, source);
   return stretches[stretches.findLastIndex(({ leftAt }, at) => at < index && leftAt) + 1]?.from;
 }
 

@@ -1,6 +1,6 @@
 // A value as a person or a transform writes it, spelt as an event has it for the column's type.
 import { UsageError } from '../base/errors.ts';
-import { sliceElements, sliceMembers, toJson } from '../model/json.ts';
+import { plainValue, sliceElements, sliceMembers, toJson } from '../model/json.ts';
 import type { ShownColumn } from '../model/shown.ts';
 import type { Column } from '../model/table.ts';
 
@@ -37,8 +37,6 @@ const fraction = (digits = '', scale = 0) =>
 /** The server finds a label whatever its case. */
 const labelOf = ({ labels }: Column, text: string) =>
   !labels || labels.includes(text) ? text : labels.find((label) => label.toLowerCase() === text.toLowerCase());
-
-const textOf = (json: string) => (json[0] === '"' ? (JSON.parse(json) as string) : json);
 
 function integerIn(text: string): string | undefined {
   if (text === 'true' || text === 'false') return text === 'true' ? '1' : '0';
@@ -77,7 +75,7 @@ const KINDS: Record<ValueKind, [string, (text: string, column: Column, json: str
   set: [
     'a list of its labels',
     (text, column, json) => {
-      const written = json[0] === '[' ? sliceElements(json).map(textOf) : text.split(',').filter(Boolean);
+      const written = json[0] === '[' ? sliceElements(json).map(plainValue) : text.split(',').filter(Boolean);
       const members = written.map((each) => labelOf(column, each));
       if (members.includes(undefined)) return undefined;
       return toJson(column.labels?.filter((label) => members.includes(label)) ?? members);
@@ -97,7 +95,7 @@ const KINDS: Record<ValueKind, [string, (text: string, column: Column, json: str
 /** `json` is compact JSON text, and not `null`. The error does not repeat it, since it may be a row's value. */
 export function asEventValue(column: ShownColumn, json: string): string {
   const [example, spell] = KINDS[kindOf(column)];
-  const spelt = spell(textOf(json), column, json);
+  const spelt = spell(plainValue(json), column, json);
   if (spelt !== undefined) return spelt;
   const labels = column.labels ? ` (${column.labels.join(', ')})` : '';
   throw new UsageError(

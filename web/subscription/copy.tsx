@@ -1,6 +1,6 @@
 // How a copy stands against its sources.
 import { Group, Stack, Text, Title } from '@mantine/core';
-import { differencesText, differs } from '../../lib/monitor/differences.ts';
+import { differencesText, differs } from '../../lib/model/differences.ts';
 import type { CopyReport } from '../../lib/monitor/reports.ts';
 import type { State } from '../../lib/monitor/states.ts';
 import { ago } from '../format.ts';

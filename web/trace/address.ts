@@ -1,6 +1,8 @@
 // A trace's query in the URL: /trace?table=shop.orders&key=id=42&since=2h
+import { quoteName } from '../../lib/match/glob.ts';
+import { plainValue } from '../../lib/model/json.ts';
 import type { InputOf } from '../api.ts';
-import { type ChangeEvent, plainValue } from '../change.tsx';
+import type { ChangeEvent } from '../change.tsx';
 
 export type TraceForm = InputOf<'traceQuery'>;
 
@@ -16,14 +18,11 @@ export function tracePath({ table, key, since }: TraceForm): string {
   return `/trace?${search}`;
 }
 
-/** In a glob, every character between backticks is itself. */
-const quoted = (name: string) => (/^[\w$-]+$/.test(name) ? name : `\`${name.replaceAll('`', '``')}\``);
-
 /** Undefined for a change that has no key. */
 export const tracePathOf = ({ database, table, key }: ChangeEvent): string | undefined =>
   key &&
   tracePath({
-    table: `${quoted(database)}.${quoted(table)}`,
+    table: `${quoteName(database)}.${quoteName(table)}`,
     key: [...key].map(([column, json]) => `${column}=${plainValue(json)}`),
     since: '',
   });

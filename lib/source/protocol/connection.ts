@@ -1,12 +1,12 @@
 // Logging in to a server.
-import { connect as connectSocket, isIP, type Socket } from 'node:net';
+import { connect as connectSocket, type Socket } from 'node:net';
 import { rootCertificates } from 'node:tls';
 import { createConnection, type Connection as Driver, type SslOptions } from 'mysql2';
 import { onAbort } from '../../base/abort.ts';
 import { codeOf } from '../../base/errors.ts';
 import type { Secrets } from '../../base/secrets.ts';
 import type { Endpoint, ServerSourceConfig, TlsConfig } from '../../config/types.ts';
-import { isLoopback } from '../../options/url.ts';
+import { addressOf, isLoopback } from '../../options/url.ts';
 import { asPassing, ConnectionLost } from '../errors.ts';
 import { loginError } from './login-errors.ts';
 import { type Results, setUpSession } from './session.ts';
@@ -31,8 +31,6 @@ export interface Connection {
   records(sql: string, timeout?: number): Promise<Record<string, string | null>[]>;
   close(): void;
 }
-
-export const addressOf = ({ host, port }: Endpoint): string => `${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
 
 /** The session is the same whatever the server's settings are. */
 export async function connect(login: Login, results: Results = 'utf8mb4'): Promise<Connection> {

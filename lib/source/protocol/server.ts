@@ -1,14 +1,16 @@
 // A connected server: what it is, where its binlog ends, and its events.
+
 import { type BinlogEvent, bodyOf, isBegin, isQuery, opensTransaction } from '../../binlog/event.ts';
 import { parseVersion } from '../../binlog/framing.ts';
 import { originalTime, parseOpening } from '../../binlog/gtid-events.ts';
 import { parseQuery } from '../../binlog/query.ts';
 import type { Position } from '../../model/position.ts';
 import type { Dialect, Query } from '../../model/query.ts';
+import { addressOf } from '../../options/url.ts';
 import { ConnectionLost, isConnectionLost } from '../errors.ts';
 import type { Binlogs } from '../position/binlogs.ts';
 import type { ServerView } from '../schema/catalog.ts';
-import { addressOf, type Connection, connect, type Login } from './connection.ts';
+import { type Connection, connect, type Login } from './connection.ts';
 import { dump } from './dump.ts';
 
 /** The status queries wait while a large transaction is flushed, which is no outage. The dump notices those sooner. */

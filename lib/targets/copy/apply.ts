@@ -1,8 +1,10 @@
 // Applies an offer to the copy, from wherever the copy's own position says.
+
 import type { Offer } from '../../formats/format.ts';
 import type { Change } from '../../model/change.ts';
 import { CURSOR_PREFIX, isSoleGroup, partitionOf } from '../../model/groups.ts';
 import type { ShownTable } from '../../model/shown.ts';
+import { ownValue } from '../../model/stream-state.ts';
 import type { Meta } from '../../store/store.ts';
 import { type Catalog, type Draft, Unready } from './catalog.ts';
 import { applyNotice, isNotice } from './notices.ts';
@@ -86,7 +88,7 @@ async function writeRows(applying: Applying, catalog: Catalog, limit: number, tr
     const [change, { stream }] = [changes[at]!, origins[at]!];
     const { source, sequence, large } = change.transaction;
     end = isNotice(change) ? at : endOfTransaction(changes, at, limit, true);
-    const parked = Object.hasOwn(position.parked, source) ? position.parked[source] : undefined;
+    const parked = ownValue(position.parked, source);
     // Only a sole group is sent the `commit`, and a backlog may be from before a change of `concurrency`.
     const isOpen = large && isSoleGroup(group) && end > at && changes[end - 1]!.op !== 'commit';
     const waits = isOpen && (!parked || (parked.sequence === sequence && parked.bytes < MOST_PARKED_BYTES));

@@ -1,5 +1,5 @@
 // One spelling for each value of a copy's column, so that equal values are equal text.
-import { eventJson, rewriteJson, sliceElements } from '../../model/json.ts';
+import { eventJson, plainValue, rewriteJson, sliceElements } from '../../model/json.ts';
 import type { Shape } from './shapes.ts';
 
 /**
@@ -7,11 +7,6 @@ import type { Shape } from './shapes.ts';
  * as MySQL stores them.
  */
 export type Cell = string | null;
-
-function bare(json: string): string {
-  if (json[0] !== '"') return json;
-  return json.includes('\\') ? (JSON.parse(json) as string) : json.slice(1, -1);
-}
 
 export const numberCell = (value: number): string => (Object.is(value, -0) ? '-0' : String(value));
 export const floatCell = (text: string): string => numberCell(Math.fround(Number(text)));
@@ -37,13 +32,13 @@ function geometryCell(json: string): string {
 }
 
 /** Only a SET is an array. */
-const textCell = (json: string) => (json[0] === '[' ? (JSON.parse(json) as string[]).join() : bare(json));
+const textCell = (json: string) => (json[0] === '[' ? (JSON.parse(json) as string[]).join() : plainValue(json));
 
 /** From an event's JSON, which is not `null`, for a source's column of the shape `from` and a copy's of `to`. */
 export function cellMaker(from: Shape, to: Shape): (json: string) => string {
   switch (to.kind) {
     case 'decimal':
-      return (json) => withFraction(bare(json), to.scale);
+      return (json) => withFraction(plainValue(json), to.scale);
     case 'float':
     case 'double':
       return from.kind === 'float' ? floatCell : (json) => numberCell(Number(json));
@@ -61,9 +56,9 @@ export function cellMaker(from: Shape, to: Shape): (json: string) => string {
       return (json) => vectorCell(sliceElements(json));
     case 'text':
     case 'mixed':
-      return from.kind === 'text' ? textCell : from.kind === 'json' ? eventJson : bare;
+      return from.kind === 'text' ? textCell : from.kind === 'json' ? eventJson : plainValue;
     default:
-      return bare;
+      return plainValue;
   }
 }
 

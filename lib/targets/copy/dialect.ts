@@ -1,7 +1,9 @@
 // What the copy asks of a database. lib/targets/mysql and lib/targets/postgres each answer it.
-import { RowfanError } from '../../base/errors.ts';
+import { messageOf, RowfanError } from '../../base/errors.ts';
+import { Refusal } from '../target.ts';
 import type { Cell } from './cells.ts';
 import type { Shape } from './shapes.ts';
+import { TIMEOUT } from './spec.ts';
 
 export interface SqlColumn {
   /** It stays through a rename. */
@@ -104,7 +106,7 @@ export const IDLE_SECONDS = 60;
 export class MissingTable extends RowfanError {}
 
 /** The database's answer to a statement, where trying again will not change it. */
-export class Rejected extends RowfanError {}
+class Rejected extends RowfanError {}
 
 /** Adds the way out to what the database has rejected. */
 export function failIn(table: string, error: unknown): never {
@@ -114,5 +116,16 @@ export function failIn(table: string, error: unknown): never {
   );
 }
 
-/** A server quotes the values that it names. */
-export const withoutValues = (message: string): string => message.replace(/\s*['"].*/s, ' …');
+export const timedOut = (address: string): Error =>
+  new Refusal(
+    'timeout',
+    `${address} has not answered in ${TIMEOUT / 1000} s. A large table may take that long to alter.`,
+  );
+
+/** For a failure that may pass by itself. */
+export const interrupted = (address: string, error: unknown): Error =>
+  new RowfanError(`${address} could not go on: ${messageOf(error)}.`);
+
+/** A server quotes the values that it names, so the message ends at its first quote unless it `namesOnly`. */
+export const rejected = (address: string, code: string, message: string, namesOnly: boolean): Error =>
+  new Rejected(`${address} answered ${code}: ${namesOnly ? message : message.replace(/\s*['"].*/s, ' …')}.`);

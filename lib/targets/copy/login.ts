@@ -1,8 +1,7 @@
 // What both drivers need to log in.
-import { isIP } from 'node:net';
 import { rootCertificates } from 'node:tls';
 import type { Secrets } from '../../base/secrets.ts';
-import { isLoopback } from '../../options/url.ts';
+import { addressOf, isLoopback } from '../../options/url.ts';
 import type { CopyOptions } from './spec.ts';
 import { type DatabaseUrl, parseDatabaseUrl, type Scheme } from './url.ts';
 
@@ -26,11 +25,10 @@ async function tlsOf({ tls, ca }: CopyOptions, host: string, secrets: Secrets): 
 /** `fresh` after a failed login, since the secret may have been rotated. */
 export async function loginOf(options: CopyOptions, scheme: Scheme, secrets: Secrets, fresh: boolean): Promise<Login> {
   const url = parseDatabaseUrl(options.url, scheme);
-  const { host, port } = url;
   return {
     ...url,
     password: url.password ?? (options.password ? await secrets.read(options.password, fresh) : ''),
-    address: `${isIP(host) === 6 ? `[${host}]` : host}:${port}`,
-    tls: await tlsOf(options, host, secrets),
+    address: addressOf(url),
+    tls: await tlsOf(options, url.host, secrets),
   };
 }

@@ -1,5 +1,5 @@
 // The changes that alter the catalog: DDL, a truncate, a job's markers, and a gap in any table.
-import type { Change, Transaction } from '../../model/change.ts';
+import { type Change, isBlank, type Transaction } from '../../model/change.ts';
 import type { OriginName } from '../../model/copy.ts';
 import { timelineOf } from '../../model/ids.ts';
 import { readRow } from '../../model/row.ts';
@@ -15,8 +15,10 @@ import { clearStale, markAllStale, markStale, staleOf } from './stale.ts';
 import { deleteOrigin } from './steps.ts';
 import { type Origin, originOf } from './tables.ts';
 
-export const isNotice = ({ op, table, start, end }: Change): boolean =>
-  op === 'ddl' || op === 'truncate' || op === 'done' || (op === 'gap' && !table && end > start);
+export function isNotice(change: Change): boolean {
+  const { op, table } = change;
+  return op === 'ddl' || op === 'truncate' || op === 'done' || (op === 'gap' && !table && !isBlank(change));
+}
 
 /** As after a cursor was set back. A timeline's sequences say nothing of another's. */
 function mayBeRepeat(ddl: Transaction, altered: Origin['altered']): boolean {
@@ -44,7 +46,7 @@ async function replaceWhole(draft: Draft, name: OriginName, { table, transaction
   const mark = staleOf(draft, name)?.mark;
   const rows = rowsOf(draft.session, place);
   // A rule has withheld some.
-  if (reads.some(({ op, start, end }) => op === 'gap' && end > start)) {
+  if (reads.some((read) => read.op === 'gap' && !isBlank(read))) {
     if (mark === undefined) markStale(draft, name, 'A rule has withheld some of its rows.');
     return;
   }

@@ -1,6 +1,6 @@
 // A job's reading of one origin: its start, and after its end the sweep of the rows that it did not meet.
 import type { Transaction } from '../../model/change.ts';
-import type { Difference } from '../../model/copy.ts';
+import { DIFFERENCES } from '../../model/differences.ts';
 import { indexOn } from './arrange.ts';
 import type { Draft } from './catalog.ts';
 import type { Cell } from './cells.ts';
@@ -25,7 +25,6 @@ import {
 
 type Job = NonNullable<Transaction['job']>;
 
-export const DIFFERENCES = ['missing', 'extra', 'different'] as const satisfies Difference[];
 /** Of each kind, for each origin. */
 export const MOST_KEYS_SHOWN = 5;
 const MOST_KEY_LENGTH = 100;

@@ -1,8 +1,10 @@
 // How far a group has come in the copy. It moves in the transaction of the rows, so each change is applied once.
+
 import { BatchWriter, readBatch } from '../../model/batch.ts';
 import { type Change, copyChange } from '../../model/change.ts';
 import { CURSOR_PREFIX } from '../../model/groups.ts';
 import { sequenceOf } from '../../model/ids.ts';
+import { ownValue } from '../../model/stream-state.ts';
 import type { Item } from '../../store/store.ts';
 import type { State } from './state.ts';
 import { digestOf } from './tables.ts';
@@ -62,7 +64,7 @@ export async function alignPositions(state: State, cursors: Item[], own: string,
 /** `changes` are of one transaction. */
 export async function park(state: State, group: string, position: Position, stream: string, changes: Change[]) {
   const { source, sequence } = changes[0]!.transaction;
-  const parked = Object.hasOwn(position.parked, source) ? position.parked[source]! : { sequence, pieces: 0, bytes: 0 };
+  const parked = ownValue(position.parked, source) ?? { sequence, pieces: 0, bytes: 0 };
   position.parked = { ...position.parked, [source]: parked };
   const writer = new BatchWriter(stream);
   for (const [at, change] of changes.entries()) {

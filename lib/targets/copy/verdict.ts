@@ -1,8 +1,10 @@
 // Sums up a `verify` job, once all its sweeps have ended.
+
 import { COPY_FORMAT, type Verdict, verdictKey } from '../../model/copy.ts';
+import { differs, sumOf } from '../../model/differences.ts';
 import type { Meta } from '../../store/store.ts';
 import { type Draft, type Head, placesIn } from './catalog.ts';
-import { DIFFERENCES, keyJson, MOST_KEYS_SHOWN } from './passes.ts';
+import { keyJson, MOST_KEYS_SHOWN } from './passes.ts';
 import { ALL, countRows, selectRows } from './sql.ts';
 import { staleOf } from './stale.ts';
 import { deleteWhere } from './steps.ts';
@@ -57,9 +59,7 @@ export async function giveVerdict(
   const tables = places.flatMap(({ table, origin }): Verdict['tables'] => {
     if (origin.findings?.job !== job) return [];
     const { job: _job, ...findings } = origin.findings;
-    return DIFFERENCES.some((is) => findings[is] > 0)
-      ? [{ table: table.name, origin: originText(origin), ...findings }]
-      : [];
+    return differs(findings) ? [{ table: table.name, origin: originText(origin), ...findings }] : [];
   });
   for (const table of new Set(
     places.filter(({ origin }) => origin.findings?.job === job).map((place) => place.table),
@@ -73,15 +73,12 @@ export async function giveVerdict(
     .filter(({ origin }) => origin.verified !== job)
     .map(({ origin }) => ({ stream, source: origin.source, table: origin.table, isStale: !!staleOf(draft, origin) }))
     .sort((a, b) => Number(b.isStale) - Number(a.isStale));
-  const sum = (is: (typeof DIFFERENCES)[number]) => tables.reduce((total, table) => total + table[is], 0);
   const verdict: Verdict = {
     version: COPY_FORMAT,
     job,
     at: draft.revision,
     repaired: repairs,
-    missing: sum('missing'),
-    extra: sum('extra'),
-    different: sum('different'),
+    ...sumOf(tables),
     tables: tables.slice(0, MOST_LISTED),
     unchecked: unchecked.slice(0, MOST_LISTED),
   };

@@ -1,17 +1,18 @@
 import { connect as connectSocket } from 'node:net';
 import { createConnection, type QueryError } from 'mysql2/promise';
-import { messageOf, RowfanError } from '../../base/errors.ts';
+import { RowfanError } from '../../base/errors.ts';
 import type { Cell } from '../copy/cells.ts';
 import { openCopy } from '../copy/copy.ts';
 import {
   IDLE_SECONDS,
+  interrupted,
   LOCK_SECONDS,
   MissingTable,
   REVISION,
-  Rejected,
+  rejected,
   type Session,
   STATE,
-  withoutValues,
+  timedOut,
 } from '../copy/dialect.ts';
 import { LOGIN_TIMEOUT, type Login } from '../copy/login.ts';
 import { type CopyOptions, TIMEOUT } from '../copy/spec.ts';
@@ -42,16 +43,10 @@ function explained(error: QueryError, { address }: Login): Error {
   const { sqlState, errno } = error;
   // The driver has no name for the newest errors.
   const code = error.code || `error ${errno}`;
-  if (code === 'PROTOCOL_SEQUENCE_TIMEOUT')
-    return new Refusal(
-      'timeout',
-      `${address} has not answered in ${TIMEOUT / 1000} s. A large table may take that long to alter.`,
-    );
+  if (code === 'PROTOCOL_SEQUENCE_TIMEOUT') return timedOut(address);
   if (code === 'ER_NO_SUCH_TABLE') return new MissingTable(error.message);
-  if (!sqlState || PASSING.test(code)) return new RowfanError(`${address} could not go on: ${messageOf(error)}.`);
-  return new Rejected(
-    `${address} answered ${code}: ${NAMING.test(code) ? error.message : withoutValues(error.message)}.`,
-  );
+  if (!sqlState || PASSING.test(code)) return interrupted(address, error);
+  return rejected(address, code, error.message, NAMING.test(code));
 }
 
 async function connect(login: Login): Promise<Session> {

@@ -4,13 +4,14 @@ import type { Cell } from '../copy/cells.ts';
 import { openCopy } from '../copy/copy.ts';
 import {
   IDLE_SECONDS,
+  interrupted,
   LOCK_SECONDS,
   MissingTable,
   REVISION,
-  Rejected,
+  rejected,
   type Session,
   STATE,
-  withoutValues,
+  timedOut,
 } from '../copy/dialect.ts';
 import { LOGIN_TIMEOUT, type Login } from '../copy/login.ts';
 import { type CopyOptions, TIMEOUT } from '../copy/spec.ts';
@@ -42,17 +43,11 @@ const NAMING = /^(42501|4270[134]|42P07|42804|42846|2350[235]|23514|2BP01|0A000)
 const PASSING = /^(08|25006|40|53|55P03|57)/;
 
 function explained(error: unknown, { address }: Login): Error {
-  if (messageOf(error) === 'Query read timeout')
-    return new Refusal(
-      'timeout',
-      `${address} has not answered in ${TIMEOUT / 1000} s. A large table may take that long to alter.`,
-    );
+  if (messageOf(error) === 'Query read timeout') return timedOut(address);
   const code = error instanceof DatabaseError ? error.code : undefined;
   if (code === '42P01') return new MissingTable(messageOf(error));
-  if (!code || PASSING.test(code)) return new RowfanError(`${address} could not go on: ${messageOf(error)}.`);
-  return new Rejected(
-    `${address} answered ${code}: ${NAMING.test(code) ? messageOf(error) : withoutValues(messageOf(error))}.`,
-  );
+  if (!code || PASSING.test(code)) return interrupted(address, error);
+  return rejected(address, code, messageOf(error), NAMING.test(code));
 }
 
 async function connect(login: Login): Promise<Session> {

@@ -1,5 +1,5 @@
 // The counts of a verify, added up and in words.
-import type { Differences } from '../model/copy.ts';
+import type { Differences } from './copy.ts';
 
 export const DIFFERENCES = ['missing', 'extra', 'different'] as const;
 
